@@ -2,9 +2,9 @@
 
 All get the same float32 network in evaluation mode, the same batch and the same threads. Each
 method, ours too, climbs its own ladder of settings until every eigenvalue of a task is within
-ACCURACY of the reference, and only that setting is timed. Times include the set-up for each
-network. When tracking, a solver that takes a starting vector gets the first network's
-eigenvector, and from then on its own last one.
+ACCURACY of the reference, and only that setting is timed. The methods take turns, so that a busy
+moment slows them alike. Times include the set-up for each network. When tracking, a solver that
+takes a starting vector gets the first network's eigenvector, and from then on its own last one.
 """
 
 import copy
@@ -20,9 +20,13 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 import funcspace as fs
 
 ACCURACY = 1e-3
-FIRST_STEP, TRACKED, ROUNDS = 10, 3, 3
-# The network, its number of 32 x 32 images, the step size, and the steps between measurements.
-CASES = {"small CNN": (small_cnn, 128, 0.02, [1, 20]), "ResNet-18": (resnet18, 16, 0.001, [1])}
+# Four tracked steps hold one whole cycle of our probes.
+FIRST_STEP, TRACKED = 10, 4
+# The network, its 32 x 32 images, the step size, the steps between measurements, and the turns.
+CASES = {
+    "small CNN": (small_cnn, 128, 0.02, [1, 20], 5),
+    "ResNet-18": (resnet18, 16, 0.001, [1], 3),
+}
 LOSS = torch.nn.CrossEntropyLoss()
 
 
@@ -74,11 +78,15 @@ def eigenthings_lanczos(model, X, y, steps, _):
 
 
 def eigenthings_power(model, X, y, tol, start, steps=100):
-    from hessian_eigenthings.algorithms.power_iteration import power_iteration_one
+    from hessian_eigenthings import power_iteration_one
+    from hessian_eigenthings.linalg import SingleDeviceBackend
 
+    # Its own float32 sums over ResNet's weights would use up all of ACCURACY.
+    backend = SingleDeviceBackend()
+    backend.dot, backend.norm = lambda a, b: (a * b).sum(), lambda a: (a * a).sum().sqrt()
     operator = eigenthings_operator(model, X, y)
     value, vector, _, products, _ = power_iteration_one(
-        operator, max_iter=steps, tol=tol, init=start
+        operator, max_iter=steps, tol=tol, init=start, backend=backend
     )
     return value, vector, products
 
@@ -146,15 +154,12 @@ def tuned(solver, ladder, *task):
         row = follow(solver, setting, *task)
         if row["error"] <= ACCURACY:
             break
-    if row["error"] <= ACCURACY:
-        again = [follow(solver, setting, *task)["seconds"] for _ in range(ROUNDS - 1)]
-        row["seconds"] = statistics.median([row["seconds"], *again])
     return {"setting": setting} | row
 
 
 def measure(network):
     """One row a method and task. An `error` above ACCURACY means that it never got there."""
-    build, n, lr, intervals = CASES[network]
+    build, n, lr, intervals, turns = CASES[network]
     rows, tasks = [], {"cold": [FIRST_STEP]}
     for k in intervals:
         name = "tracking each step" if k == 1 else f"tracking every {k} steps"
@@ -167,7 +172,12 @@ def measure(network):
         start = None if task == "cold" else exact[FIRST_STEP].vector
         methods = METHODS if task == "cold" else METHODS | WARM_ONLY
         found = {name: tuned(*method, networks, X, y, start) for name, method in methods.items()}
+        times = {name: [] for name in found}
+        for name in turns * list(found):
+            timed = follow(methods[name][0], found[name]["setting"], networks, X, y, start)
+            times[name].append(timed["seconds"])
         for name, row in found.items():
+            row["seconds"] = statistics.median(times[name])
             row["time over ours"] = row["seconds"] / found["funcspace"]["seconds"]
             rows.append({"network": network, "task": task, "method": name} | row)
     return rows

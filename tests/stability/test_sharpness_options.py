@@ -78,6 +78,22 @@ def test_a_start_at_another_eigenvector_does_not_hide_the_first(problem, tol):
         assert top.value == pytest.approx(values[0], rel=1e-4)
 
 
+def test_a_loose_chain_of_warm_starts_probes_first_and_then_every_fourth_time():
+    model, y = torch.nn.Linear(2, 1, bias=False), [0.0, 0.0]
+    before, after = [[3.0, 0.0], [0.0, 1.0]], [[3.0, 0.0], [0.0, 30.0]]
+    cold = fs.sharpness(model, before, y)
+    assert fs.sharpness(model, after, y, tol=0.05, start=cold).value == pytest.approx(450, rel=0.05)
+
+    top, products = cold, []
+    for _ in range(8):
+        top = fs.sharpness(model, before, y, tol=0.2, start=top)
+        products.append(top.products)
+    assert products == [2, 1, 1, 1] * 2
+    # Even from a start with no trace of the new direction, a tight search never skips its probe.
+    clean = fs.sharpness(model, before, y, start=cold)
+    assert fs.sharpness(model, after, y, start=clean).value == pytest.approx(450)
+
+
 def test_a_preconditioner_in_each_form(problem):
     named = {name: torch.rand_like(p) + 0.1 for name, p in problem[0].named_parameters()}
     flat = torch.cat([part.flatten() for part in named.values()])

@@ -18,6 +18,7 @@ from tqdm import tqdm
 from funcspace.stability.batch_loss import BatchLoss, Loss, joined
 from funcspace.stability.batches import Batch, Batches, call, tensors
 from funcspace.stability.lanczos import PROGRESS
+from funcspace.stability.quick_layers import QuickLayers
 
 Parts = Sequence[torch.Tensor | None]
 _MARK = "torch::autograd::Error"
@@ -94,7 +95,9 @@ class AutogradHessian:
         self._parameters = [p for p in model.parameters() if p.requires_grad]
         self._kept: Parts | None = None
         self._first_total: float | None = None
-        self._length = 0
+        self._length, self._layers = 0, QuickLayers()
+        # A new vector of a large model's size costs more in page faults than filling it does.
+        self._image = self._parameters[0].new_empty(sum(map(torch.numel, self._parameters)))
         with batches.replay():
             leading = list(islice(batches, 2))
             if not leading:
@@ -137,16 +140,20 @@ class AutogradHessian:
         self._length = count
 
     def _output(self, batch: Batch) -> Any:
-        with _TwiceDifferentiable():
+        with self._layers, _TwiceDifferentiable():
             return call(self._model, batch.inputs)
 
     def _gradient(self, value: torch.Tensor) -> Parts:
         if not value.requires_grad:
             raise ValueError("loss must return one differentiable number, such as a batch's mean.")
-        parts = torch.autograd.grad(value, self._parameters, create_graph=True, allow_unused=True)
+        with self._layers.unread_gradient():
+            parts = torch.autograd.grad(
+                value, self._parameters, create_graph=True, allow_unused=True
+            )
         # torch marks the gradient of a once_differentiable function, then steps over the mark.
         if self._first_total is None and any(n.name() == _MARK for n in _nodes(parts)):
-            own = {node.name() for node in _nodes([value]) if hasattr(node, "_forward_cls")}
+            kinds = {node.name(): getattr(node, "_forward_cls", None) for node in _nodes([value])}
+            own = [n for n, f in kinds.items() if f and f.__module__ != QuickLayers.__module__]
             raise _only_once(" or ".join(sorted(own)))
         return parts
 
@@ -169,10 +176,9 @@ class AutogradHessian:
             if found := re.search(r"derivative for '?([\w:]+)'? is not implemented", str(error)):
                 raise _only_once(found[1]) from error
             raise
-        image = torch.empty_like(direction)
-        for place, change in zip(image.split(sizes), changes, strict=True):
+        for place, change in zip(self._image.split(sizes), changes, strict=True):
             place.view(change.shape).copy_(change.detach())
-        return image
+        return self._image
 
     def _require_separate_samples(self, first: Batch, second: Batch) -> None:
         """Refuse a model whose first output changes when the other samples are replaced."""

@@ -118,6 +118,7 @@ def sharpness(
             count=count,
             tol=tol,
             start=guesses,
+            warm_starts=start._warm_starts if isinstance(start, Eigenpair) else 0,
         )
     if not top.converged:
         warnings.warn(

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from funcspace.arrays import Array
 
-# Returns a new tensor, which the search may overwrite.
+# The search may overwrite the result, and is done with it before it asks for the next.
 Product = Callable[[torch.Tensor], torch.Tensor]
 
 # The residual that is aimed at, relative to the eigenvalue. The eigenvalue's error is of the
@@ -22,6 +22,9 @@ Product = Callable[[torch.Tensor], torch.Tensor]
 TOLERANCE = {torch.float32: 1e-5, torch.float64: 1e-10}
 MAX_PRODUCTS = 2000
 PROBE_SHARE = 0.03
+# At a loose tolerance one probe seldom shows in the residual. They add up along a chain of warm
+# starts, where only some searches need pay a product for one.
+LOOSE, PROBE_EVERY = 0.01, 4
 MAX_BASIS, BASIS_ENTRIES = 64, 2**27
 # One float32 sum over a ResNet's millions of entries loses the fourth digit. Short ones do not.
 CHUNK = 2**14
@@ -44,6 +47,7 @@ class Eigenpair:
     values: Array = field(repr=False)
     vectors: torch.Tensor = field(repr=False)
     products: int = field(repr=False)
+    _warm_starts: int = field(default=0, repr=False)
 
 
 def top_eigenpair(
@@ -55,12 +59,13 @@ def top_eigenpair(
     count: int = 1,
     tol: float | None = None,
     start: torch.Tensor | None = None,
+    warm_starts: int = 0,
 ) -> Eigenpair:
     """Thick-restart band Lanczos from a fixed seed, in the dtype and on the device of `like`.
 
     It starts from `count` vectors, since one alone would find a repeated eigenvalue only once.
-    The rows of `start` are near the eigenvectors, and `hint` is a coordinate in which the first is
-    probably large.
+    The rows of `start` are near the eigenvectors, and came from a chain of `warm_starts`. `hint` is
+    a coordinate in which the first is probably large.
     """
     tol = tol or TOLERANCE[like.dtype]
     tight = tol <= TOLERANCE[like.dtype]
@@ -68,14 +73,15 @@ def top_eigenpair(
     capacity = size if size <= capacity + count else capacity
     basis = _Basis(like.new_empty(min(size, capacity + count), size))
     guesses = [] if start is None else list(start[:count])
-    for guess in guesses:
+    probing = tol < LOOSE or warm_starts % PROBE_EVERY == 0
+    for guess in map(torch.clone, guesses):
         # Eigenvalues cross during training, and a search from the second eigenvector would end
         # there. The image of a random vector holds a share of every large one: mix in enough of it
         # that a larger eigenvalue shows in the residual.
-        probe = product(basis.random())
-        basis.extend(
-            _unit(guess.clone()).add_(_unit(probe), alpha=min(PROBE_SHARE, tol ** (1 / 3)))
-        )
+        if probing:
+            probe = product(basis.random())
+            _unit(guess).add_(_unit(probe), alpha=min(PROBE_SHARE, tol ** (1 / 3)))
+        basis.extend(guess)
     while basis.filled < count:
         vector = basis.random()
         # At a loose tolerance the random half could not reveal that the hint is wrong.
@@ -85,7 +91,7 @@ def top_eigenpair(
 
     # H maps the first `used` vectors of the basis to these combinations of the filled ones.
     images = np.zeros((capacity + count + 1, capacity))
-    used, products, norm, skew = 0, len(guesses), 0.0, 0.0
+    used, products, norm, skew = 0, probing * len(guesses), 0.0, 0.0
     with tqdm(desc="sharpness", unit=" products", **PROGRESS) as progress:
         while True:
             column = basis.extend(product(basis.rows[used]), recent=2 * count)
@@ -125,8 +131,10 @@ def top_eigenpair(
             products += 1
     converged = bool((residuals <= 10 * np.maximum(aims, min(rounding, tol * norm))).all())
     values[::-1].sort()  # Rounding can swap the copies of a repeated eigenvalue.
-    residual = float(residuals.max())
-    return Eigenpair(float(values[0]), vectors[0], residual, converged, values, vectors, products)
+    residual, chain = float(residuals.max()), warm_starts + 1 if guesses else 0
+    return Eigenpair(
+        float(values[0]), vectors[0], residual, converged, values, vectors, products, chain
+    )
 
 
 class _Basis:
