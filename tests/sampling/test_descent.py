@@ -29,6 +29,22 @@ def test_steps_match_torch_sgd_on_unsorted_and_repeated_samples(seed):
     torch.testing.assert_close(*(parameters_to_vector(m.parameters()) for m in (ours, theirs)))
 
 
+def test_enough_sees_the_current_network_and_ends_the_run_there():
+    x = np.linspace(-3, 3, 9, dtype=np.float32)
+    watched, plain = (relu_network((1, 23, 17, 1), seed=0) for _ in range(2))
+    seen = {}
+
+    def enough(step):
+        output = watched(torch.from_numpy(x)[:, None])[:, 0].detach().numpy()
+        seen[step] = np.mean((output - np.cos(x)) ** 2)
+        return step >= 20
+
+    history = descend(watched, x, np.cos(x), steps=99, enough=enough, every=10, **SETTINGS)
+    assert seen == pytest.approx({10: history[10], 20: history[20]}, rel=1e-4)
+    np.testing.assert_array_equal(history, descend(plain, x, np.cos(x), steps=20, **SETTINGS))
+    assert torch.equal(*(parameters_to_vector(m.parameters()) for m in (watched, plain)))
+
+
 def test_divergence_and_other_shapes_name_their_remedy():
     with pytest.raises(ValueError, match="lower lr"):
         descend(

@@ -4,6 +4,7 @@ With sorted samples, a first-layer unit is active on one run of them. Its sums o
 then differences of running sums, so a step costs K^2 + nK operations instead of nK^2.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,13 @@ def descend(
     steps: int,
     momentum: float,
     weight_decay: float,
+    enough: Callable[[int], bool] | None = None,
+    every: int = 1,
 ) -> Array:
     """Full-batch `torch.optim.SGD` on the mean squared residual, in place, on the CPU.
 
-    Returns that residual before each step and after the last.
+    Returns that residual before each step and after the last. After each `every` steps the model
+    is brought up to date, and training ends if `enough(steps taken)`.
     """
     layers = [(weight.numpy(), bias.numpy()) for weight, bias in layers_of(model)]
     if len(layers) != 3 or layers[0][0].shape[1] != 1:
@@ -49,6 +53,10 @@ def descend(
         history[step] = np.mean(np.square(residual, dtype=np.float64))
         if not history[step] < 1e12:
             raise ValueError(f"Training diverged at step {step}; lower lr (now {lr}).")
+        if enough and step and step % every == 0:
+            W2[:] = fan_out.T
+            if enough(step):
+                break
         if step == steps:
             break
         pull = 2 * residual / len(x)
@@ -62,7 +70,7 @@ def descend(
             velocity += gradient + weight_decay * p
             p -= lr * velocity
     W2[:] = fan_out.T
-    return history
+    return history[: step + 1]
 
 
 @compiled()

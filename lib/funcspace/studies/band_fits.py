@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from funcspace.arrays import Array, as_positive
-from funcspace.sampling.bandlimited import BandLimited
+from funcspace.sampling.bandlimited import BandLimited, squared_error
 from funcspace.sampling.designs import DESIGNS, sample_points
 from funcspace.sampling.spline import Spline
 from funcspace.studies import Settings, Sweep, grid
@@ -18,6 +18,14 @@ from funcspace.studies.spline_packing import pack
 
 # A fit interpolates when its mean squared residual is at most this. Targets have unit mean square.
 INTERPOLATES = 1e-8
+
+
+def nearly_interpolates(residual: Any, error: Any) -> Any:
+    """Weight decay keeps a residual above INTERPOLATES, so ask that it be small beside the error.
+
+    Both are mean squares: at the samples, and over the interval.
+    """
+    return (residual <= 1e-5) & (residual <= error / 100)
 
 
 def paper_sizes(band_limit: int) -> list[int]:
@@ -48,7 +56,9 @@ def compute(settings: Settings, device: str) -> dict[str, Any]:
             weight *= settings.get("scale", 1.0)
             bias *= settings.get("scale", 1.0) ** depth
         before = math.prod(float(weight.norm()) for weight, _ in layers)
-        histories.append(_train(model, x, y, settings))
+        history, watched = _train(model, x, y, settings)
+        histories.append(history)
+        arrays |= watched
         products.append([before, math.prod(float(weight.norm()) for weight, _ in layers)])
         arrays[f"spline_{attempt}"] = pack(Spline.from_network(model, -np.pi, np.pi))
         if histories[-1][-1] <= INTERPOLATES:
@@ -63,21 +73,34 @@ def compute(settings: Settings, device: str) -> dict[str, Any]:
     }
 
 
-def _train(model: Any, x: Array, y: Array, settings: Settings) -> Array:
-    if "lr" in settings:
-        from funcspace.sampling.descent import descend
-
-        options = {name: settings[name] for name in ("lr", "steps", "momentum", "weight_decay")}
-        return descend(model, x, y, **options)
+def _train(model: Any, x: Array, y: Array, settings: Settings) -> tuple[Array, dict[str, Array]]:
+    """The residual at each step and, with `check_every`, rows of (step, residual, error)."""
+    from funcspace.sampling.descent import descend
     from funcspace.sampling.fitting import interpolate
 
-    return interpolate(model, x, y, iterations=settings["steps"])
+    if "lr" not in settings:
+        return interpolate(model, x, y, iterations=settings["steps"]), {}
+    options = {name: settings[name] for name in ("lr", "steps", "momentum", "weight_decay")}
+    if "check_every" not in settings:
+        return descend(model, x, y, **options), {}
+    checks = []
+
+    def enough(step: int) -> bool:
+        spline = Spline.from_network(model, -np.pi, np.pi)
+        residual = np.mean((spline(x) - y) ** 2)
+        error = squared_error(spline, target_of(settings)) / (2 * np.pi)
+        checks.append([step, residual, error])
+        return nearly_interpolates(residual, error)
+
+    history = descend(model, x, y, enough=enough, every=settings["check_every"], **options)
+    return history, {"checks": np.array(checks).reshape(-1, 3)}
 
 
 def _check(settings: Settings) -> None:
     # A fit holds matrices of side n and of side width.
     require_within(settings, n=(2, 10_000), width=(1, 10_000), band_limit=(0, 10_000))
-    require_within(settings, steps=(1, MOST_STEPS), attempts=(1, 1000))
+    require_within(settings, steps=(1, MOST_STEPS), check_every=(1, MOST_STEPS))
+    require_within(settings, attempts=(1, 1000))
     require_within(settings, momentum=(0, 1), weight_decay=(0, 1), seed=SEEDS, target_seed=SEEDS)
     if settings["design"] not in DESIGNS:
         raise ValueError(f"design must be one of {', '.join(DESIGNS)}, not {settings['design']!r}.")
@@ -132,6 +155,19 @@ MOMENTUM = _sweep(
     momentum=0.5,
     weight_decay=1e-4,
     steps=15_000,
+    attempts=1,
+    spread=False,
+)
+
+MOMENTUM_FULL = _sweep(
+    "band-fits-momentum-full",
+    "The paper's optimiser on both its designs, until a fit nearly interpolates",
+    _figures_3_and_5("equispaced", 3) + _figures_3_and_5("random", 3),
+    lr=0.01,
+    momentum=0.5,
+    weight_decay=1e-4,
+    steps=200_000,  # four CPU hours, if no run stops early
+    check_every=5_000,
     attempts=1,
     spread=False,
 )
