@@ -7,16 +7,18 @@
 # ---
 
 # %% [markdown]
-# # Local windows give crowded patches and a smaller gap, but depth alone does not predict the gap
+# # Local windows give crowded patches, but depth alone does not predict the gap
 #
 # The stability authors have since compared ways of wiring a network to an image. They find that local
 # windows give a crowded cloud of patches, and that scattered fields do not. Of their numbers,
 # {glue:text}`reproduced` are reproduced. [book's run] **They are right.**
 #
-# They train on none of these wirings, so we do. The gap is {glue:text}`gap_windows` with local windows,
-# {glue:text}`gap_shuffled` with shuffled ones, and {glue:text}`gap_images` with whole images. Whitened
-# windows, which are exactly as deep as the local ones, have {glue:text}`gap_whitened`. [book's run]
-# And with the authors' scaling and clipping, shuffled windows do no worse than local ones.
+# Their notebook trains on none of these wirings, so we do. In the sweep that we planned, which clips
+# gradients as they do, the [gap](risk.ipynb) is {glue:text}`clipped_windows` with local windows and
+# {glue:text}`clipped_shuffled` with shuffled ones. In a second, added afterwards without clipping, the
+# gaps are {glue:text}`gap_windows` and {glue:text}`gap_shuffled`, and {glue:text}`gap_images` with whole
+# images. There whitened windows, which are exactly as deep as the local ones, have
+# {glue:text}`gap_whitened`. [book's run] So local windows win only in the second sweep.
 
 # %% tags=["parameters"]
 n = 256  # training images
@@ -37,11 +39,13 @@ use_style()
 # %% [markdown]
 # ## Eight wirings
 #
-# A *scheme* says which 48 of a CIFAR-10 image's 3,072 numbers {cite:p}`krizhevsky2009` each patch
-# holds. The first five below, and their numbers, come from the saved output of a notebook in
+# A *scheme* says which of a CIFAR-10 image's 3,072 numbers {cite:p}`krizhevsky2009` each patch holds:
+# 48 of them, unless it is the whole image. The first five below, and their numbers, come from
+# `notebooks/clean_patch_vs_image_depth.ipynb` in
 # [the authors' repository](https://github.com/esha-singh/CNN-inductive-bias-2026), at commit 44b7f2d.
-# That is one seed's, and is no published table. It lists further schemes, which that commit does not
-# define.
+# Its saved output is one seed's, and is no published table. Two rows of it we match by inference:
+# `NonOverlap`, which the code does not define, to our tiles, and `GlobalShuffle` to the code's
+# `ShufflePixel`. We leave out eight more that the code does not define.
 #
 # We add two that lie between local and scattered, and a control. *Whitening* is an invertible linear
 # map, so it changes no patch's [half-space depth](patch_geometry.ipynb). But it spreads the variance
@@ -63,13 +67,14 @@ seen = {scheme: pixels_seen(scheme) for scheme in local_to_scattered}
 table({"scheme": scheme, "the patches are": text} for scheme, text in schemes.items())
 fig, axes = plt.subplots(1, 4, figsize=(7.4, 2.1))
 for ax, scheme in zip(axes, seen, strict=True):
-    ax.imshow(seen[scheme], cmap="Blues", vmin=0, vmax=2)
+    ax.imshow(seen[scheme], cmap="Blues", vmin=0, vmax=3)
     ax.set(xticks=[], yticks=[], title=scheme)
     ax.spines[:].set_visible(True)
 show(
     fig,
     name="fields",
-    caption="The pixels that one patch draws on, from local to scattered.",
+    caption="The pixels that one patch draws on, from local to scattered. The darker a pixel, the "
+    "more of its three colours the patch holds.",
     alt="Four square images. The first has one small solid block, which breaks up in the next two. "
     "In the last, single dots lie all over the square.",
 )
@@ -77,10 +82,12 @@ show(
 # %% [markdown]
 # ## Their geometry
 #
-# For each scheme and each of three seeds, we recorded the principal variances of two million patches.
-# Like the authors, we estimate the depth of 50,000 of them by the best of 512 random directions. That
-# is an upper bound, and a loose one. So we also *search* for the best direction, with
-# [`fs.halfspace_depth`](/book/manual/own_data.md), for 60 patches in a cloud of 20,000.
+# For each scheme and each of three seeds, we recorded the principal variances of two million patches,
+# or of all 50,000 whole images. A patch's *depth* is the least share of the cloud in a half-space that
+# holds it. Like the authors, we estimate it for 50,000 patches by the best of 512 random directions.
+# That is an upper bound, and a loose one. So we also *search* for the best direction, with
+# [`fs.halfspace_depth`](/book/manual/own_data.md), for 60 patches in a cloud of 20,000. We do not
+# search among whole images.
 
 # %%
 clouds = {scheme: load_all("connectivity-geometry", scheme=scheme) for scheme in schemes}
@@ -102,7 +109,8 @@ def geometry(scheme, key):
 
 # %% [markdown]
 # We judge their numbers by the book's [rule](/book/manual/contributing.md#published-numbers). For whole
-# images their output gives an area under a curve of depths, 0.0085, which we leave unjudged.
+# images their output gives only an area under a curve, 0.0085, that approximates the mean depth. We
+# leave it unjudged.
 
 # %%
 keys = list(shape_of(clouds["windows"][0]))
@@ -156,14 +164,18 @@ claim(
 #
 # We train a shared network of {glue:text}`width` neurons through each scheme, on {glue:text}`n` images
 # of [the CIFAR-10 chapter's task](noisy_cifar.ipynb). Within a seed all schemes get the same noisy
-# labels, and all but whole images have the same number of parameters. There are two sweeps.
+# labels, and all but whole images have the same number of parameters. The channels are scaled as in
+# the authors' geometry, which makes them about a quarter larger than in their regression. There are two
+# sweeps.
 #
-# - **Clipped**: that chapter's training, which is the authors', for 5,000 steps.
+# - **Clipped**: that chapter's step size and clipping, which are the authors', for 5,000 steps.
 # - **Unclipped**: each patch is divided by the root of its size, so that no step needs clipping, for
 #   10,000 steps. We added it after seeing that the first sweep's networks were still being clipped at
-#   the end, where the theory says nothing. It leaves out two of the local schemes.
+#   the end, where the theory says nothing. It leaves out tiles and random places, the two local schemes
+#   that had the larger gaps in the first.
 #
-# The runs are recorded, and their risks are those of two successive steps' mean output.
+# The runs are recorded, and their risks are those of two successive steps' mean output. The gap is
+# $|\text{excess risk}+1-\text{training risk}|$, since the noise has variance 1.
 
 
 # %%
@@ -180,10 +192,17 @@ def ending(run):
 
 
 sweeps = {"clipped": "connectivity", "unclipped": "connectivity-unclipped"}
+runs = {t: load_all(name, n=n, width=width, seed=seeds) for t, name in sweeps.items()}
 ends = {training: {} for training in sweeps}  # for each scheme, a list over the seeds
-for training, name in sweeps.items():
-    for run in load_all(name, n=n, width=width, seed=seeds):
+for training in sweeps:
+    for run in runs[training]:
         ends[training].setdefault(run.settings["scheme"], []).append(ending(run))
+
+# %%
+every_run = [*runs["clipped"], *runs["unclipped"]]
+mean_label = np.array([run["mean_label_excess"] for run in every_run])
+beats_mean_label = np.array([run["final_calm_excess"] for run in every_run]) < mean_label
+to_edge = [ending(run)["sharpness, over the edge"] for run in runs["unclipped"]]
 
 # %% [markdown]
 # We made three predictions before the first sweep, and kept them for the second.
@@ -209,8 +228,11 @@ windows = gap["clipped"]["windows"].mean()
 alike = all(compare(gap["clipped"][s], windows).verdict == "reproduced" for s in local["clipped"])
 
 passed = local_wins["unclipped"] and images_lose["unclipped"]
-controls = {"the opposite order": below("unclipped", "shuffled", "windows")}
-least_margin = np.min(gap["unclipped"]["shuffled"] - gap["unclipped"]["windows"])
+controls = {
+    "the opposite order": below("unclipped", "shuffled", "windows"),
+    "whitened windows in place of the local ones": below("unclipped", "whitened", "shuffled"),
+}
+margins = gap["unclipped"]["shuffled"] - gap["unclipped"]["windows"]
 whitening_raises = {t: np.sum(gap[t]["whitened"] > gap[t]["windows"]) for t in sweeps}
 
 # %% tags=["hide-input"]
@@ -234,8 +256,8 @@ fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", 
 show(
     fig,
     name="gaps",
-    caption=f"Mean and range of {len(seeds)} seeds. [book's run] Without clipping (below) the gap "
-    "rises as shuffling takes depth away. With clipping (above) it does not. In both, whitened "
+    caption=f"Mean and range of {len(seeds)} seeds. [book's run] Without clipping (below) the mean "
+    "gap rises as shuffling takes depth away. With clipping (above) it does not. In both, whitened "
     "windows are deep and yet have a large gap.",
     alt="Four plots of the gap against depth and against dimension, with a mark for each scheme. In "
     "all of them whole images lie highest.",
@@ -269,7 +291,7 @@ claim(
     "one than whole images.",
     passed=passed,
     controls=controls,
-    evidence="The gaps are {}, {} and {}. With the authors' clipping they are {}, {} and {}.".format(
+    evidence="The gaps are {}, {} and {}. In the planned sweep, with clipping, they are {}, {} and {}.".format(
         *(spread(gap[t][s]) for t in reversed(sweeps) for s in ("windows", "shuffled", "images"))
     ),
 )
@@ -278,24 +300,30 @@ glue("gap_shuffled", gap["unclipped"]["shuffled"].mean(), ".2f")
 glue("gap_images", gap["unclipped"]["images"].mean(), ".2f")
 glue("gap_whitened", gap["unclipped"]["whitened"].mean(), ".2f")
 glue("whitening_raises", f"{sum(whitening_raises.values())} of the {2 * len(seeds)}")
-glue("least_margin", least_margin, ".3f")
+glue("clipped_windows", gap["clipped"]["windows"].mean(), ".2f")
+glue("clipped_shuffled", gap["clipped"]["shuffled"].mean(), ".2f")
+glue("margins", ", ".join(f"{margin:.3f}" for margin in margins))
+glue("to_edge", f"{min(to_edge):.2f} to {max(to_edge):.2f}")
+glue("mean_label", mean_label.mean(), ".2f")
+glue("beats_mean_label", f"{beats_mean_label.sum()} of the {len(every_run)}")
 glue("n", n)
 glue("width", width)
 
 # %% [markdown]
-# Without clipping, the shuffled windows' gap exceeds the local ones' by {glue:text}`least_margin` in the
-# closest seed.
+# The unclipped runs end with a sharpness of {glue:text}`to_edge` times the edge. Seed by seed, the
+# shuffled windows' gap there exceeds the local ones' by {glue:text}`margins`. The mean label has the
+# excess risk {glue:text}`mean_label`, and {glue:text}`beats_mean_label` runs of both sweeps beat it.
 #
-# [book's run] **Where the theory applies, its order appears.** The unclipped runs end near the edge,
-# and there local windows have the smaller gap. They get it by fitting less of the noise, not by
-# predicting better: their excess risk is no lower than the shuffled windows'. The clipped networks on
-# patches end above the edge, and follow the predictions only in that whole images come last. The two
-# sweeps also differ in scale and length, so clipping need not be the whole cause. Tiles have the geometry of
-# windows and a larger gap, but they also average 64 patches in place of 225.
+# [book's run] **Without clipping the predicted order appears**, though two seeds nearly tie. Local
+# windows get their smaller gap by fitting less of the noise, not by predicting better: their mean excess
+# risk is higher than the shuffled windows'. The clipped networks on patches end above the edge, and
+# follow the predictions only in that whole images come last. The two sweeps also differ in scale and
+# length, so clipping need not be the whole cause. Tiles have the geometry of windows and a larger gap,
+# but they also average 64 patches in place of 225.
 #
 # Whitening raises the gap in {glue:text}`whitening_raises` pairs of runs, and changes no depth.
-# [book's run] So depth alone does not decide. Nor does the dimension, which whitened and shuffled windows
-# nearly share. That is no objection to [Theorem 4.1](theorem_4_1.ipynb), whose
+# [book's run] So depth alone does not decide. Nor does the number of directions for 90%, which whitened
+# and shuffled windows nearly share. That is no objection to [Theorem 4.1](theorem_4_1.ipynb), whose
 # [weight function](weight_function.ipynb) measures distances as well as shares of the cloud.
 #
 # All this is at one small size, one step size and a fixed time. Slower fitting would give a smaller gap

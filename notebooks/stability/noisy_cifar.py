@@ -12,10 +12,11 @@
 # The stability authors have since tried their thesis on real images, and we rerun that experiment at
 # its full size. [book's run] **They are right.**
 #
-# Both networks end at the edge of stability. The fully connected one has a training risk of
-# {glue:text}`train_full`, and the shared one of {glue:text}`train_shared`, where the noise has the
-# variance {glue:text}`noise`. Averaged over two steps, their excess risks are {glue:text}`excess_full` and
-# {glue:text}`excess_shared`, and the mean label's is {glue:text}`excess_mean`.
+# Averaged over two steps, the fully connected network's training risk is {glue:text}`train_full` and
+# the shared one's {glue:text}`train_shared`, where the noise has the variance {glue:text}`noise`. Their
+# excess risks are {glue:text}`excess_full` and {glue:text}`excess_shared`, against
+# {glue:text}`excess_mean` for the mean label and {glue:text}`excess_linear` for a linear function of the
+# pixels. [book's run] Both end at the [edge of stability](edge_of_stability.ipynb).
 
 # %% tags=["parameters"]
 n = 1024  # training images
@@ -57,19 +58,21 @@ use_style()
 # Its saved output is one seed's, and is no published table.
 #
 # **Data.** We draw {glue:text}`n` images from the CIFAR-10 training set {cite:p}`krizhevsky2009`, and
-# 10,000 others from it for testing, with each colour channel normalised. The true label $f^*$ is the
-# output of a random [shared network](model.ipynb) of 20 neurons. Training labels get Gaussian noise
-# whose standard deviation $\sigma$ is {glue:text}`sigma`. The [excess risk](risk.ipynb) is the mean of
-# $(f-f^*)^2$ over the test images.
+# 10,000 others from it for testing, where the authors take its test set. Each colour channel is
+# normalised. The true label $f^*$ is the output of the *teacher*, a random
+# [shared network](model.ipynb) of 20 neurons. Training labels get Gaussian noise whose standard
+# deviation $\sigma$ is {glue:text}`sigma`. The training risk is the mean squared error on those labels.
+# The [excess risk](risk.ipynb) $\mathcal E$ is the mean of $(f-f^*)^2$ over the test images.
 #
 # | Network | A filter sees | Parameters |
 # |---|---|---|
 # | shared, like the teacher | each of the 900 overlapping $3\times3$ patches, $m=27$ | {glue:text}`size_shared` |
 # | fully connected | the whole image, $m=3072$ | {glue:text}`size_full` |
 #
-# **Training.** Both have {glue:text}`width` neurons, and take {glue:text}`steps` steps of size
-# {glue:text}`lr`. A gradient longer than 1 is *clipped* to that length. The authors' loss is twice
-# ours, so their code says 0.2 and 2, and we halve the sharpness that it prints.
+# **Training.** Both have {glue:text}`width` neurons, and take {glue:text}`steps` steps whose size
+# $\eta$ is {glue:text}`lr`. A gradient longer than 1 is *clipped* to that length. Our loss $\mathcal L$
+# is half the training risk and the authors' is all of it. So their code says 0.2 and 2, and we halve
+# the sharpness that it prints.
 #
 # The book builds without the data set, so the runs on this page are *recorded*, not recomputed.
 
@@ -123,6 +126,7 @@ def resists_the_noise(name, rival):
 passed = resists_the_noise("shared", "fully connected")
 controls = {"the two networks exchanged": resists_the_noise("fully connected", "shared")}
 wins = {name: np.sum(excess["shared"] < excess[name]) for name in excess}
+unaveraged_wins = np.sum(recorded("shared", "final_excess") < excess["mean label"])
 best = recorded("shared", "calm_excess").min(axis=1)
 
 # %% tags=["hide-input"]
@@ -147,11 +151,12 @@ fig.legend(handles=[*left.lines, right.lines[-1]], loc="outside lower center", n
 show(
     fig,
     name="risks",
-    caption=f"Averaged risks: median and range of {len(seeds)} seeds, on 1,000 of the test images. "
-    "[book's run] The shared network's training risk stays near the noise's variance, while the "
-    "fully connected one's goes to zero.",
+    caption=f"Averaged risks: median and range of {len(seeds)} seeds. The curves on the right use "
+    "1,000 of the test images. [book's run] The shared network's training risk settles near the "
+    "noise's variance, while the fully connected one's goes to zero.",
     alt="Two panels against step. On the left the fully connected network's training risk plunges "
-    "and the shared network's stays level. On the right the shared network's excess risk is lower.",
+    "and the shared network's levels off. On the right the shared network's excess risk ends lower, "
+    "near the mean label's.",
 )
 table(
     [
@@ -189,6 +194,8 @@ glue("excess_full", excess["fully connected"].mean(), ".2f")
 glue("wins_mean", wins["mean label"])
 glue("wins_pixels", wins["linear, on the pixels"])
 glue("wins_patch", wins["linear, on the mean patch"])
+glue("wins_unaveraged", unaveraged_wins)
+glue("excess_linear", excess["linear, on the pixels"].mean(), ".2f")
 glue("best_shared", best.mean(), ".2f")
 glue("excess_mean", excess["mean label"].mean(), ".2f")
 glue("variances", f"{target_variance.min():.2f} to {target_variance.max():.2f}")
@@ -203,7 +210,8 @@ glue("noise", sigma**2, "g")
 # %% [markdown]
 # Of the {glue:text}`seeds` seeds, the shared network beats the mean label on {glue:text}`wins_mean`,
 # the linear function of the pixels on {glue:text}`wins_pixels`, and that of the mean patch
-# on {glue:text}`wins_patch`. At its best recorded step its excess risk is {glue:text}`best_shared`.
+# on {glue:text}`wins_patch`. Without averaging it beats the mean label on {glue:text}`wins_unaveraged`.
+# At its best recorded step, picked by the test images, its excess risk is {glue:text}`best_shared`.
 # [book's run] That step comes as the clipping ends, and from then on it slowly worsens. So the
 # experiment shows that the network resists the noise, more than that it learns the teacher, whose
 # signal is faint.
@@ -213,7 +221,8 @@ glue("noise", sigma**2, "g")
 # The authors read their risks at the last step, without averaging, and so do we here. We judge each
 # number by the book's [rule](/book/manual/contributing.md#published-numbers). It allows nothing for
 # the chance in their one seed, and the teacher's draw matters: the target's variance is 0.12 in their
-# run, and {glue:text}`variances` in ours.
+# run, and {glue:text}`variances` in ours. That variance is about the mean label's excess risk, so their
+# shared network ties with the mean label.
 
 # %%
 published = {
@@ -290,7 +299,7 @@ show(
     fig,
     name="sharpness",
     caption="Left: median and range over seeds. Right: each run. [book's run] Both networks start "
-    "far above the edge, and clipping keeps them from diverging until they have come down to it.",
+    "far above the edge, and most of their steps are clipped until they have come down to it.",
     alt="Left, two sharpness curves fall from several hundred to a dashed line. Right, counts of "
     "clipped steps rise steadily and then level off.",
 )
@@ -310,7 +319,7 @@ claim(
     "Noisy CIFAR-10",
     "supported",
     name="edge",
-    says="On images, gradient descent takes both kinds of network to the edge of stability.",
+    says="On images, clipped gradient descent takes both kinds of network to the edge of stability.",
     passed=passed,
     controls=controls,
     evidence=f"The {len(sharpness)} runs end with a sharpness between {sharpness[:, -1].min():.2f} "
@@ -320,8 +329,8 @@ claim(
 # %% [markdown]
 # ## Theorem 4.1, term by term
 #
-# [Theorem 4.1](theorem_4_1.ipynb) bounds the weighted path norm by a sharpness term and a residual
-# term:
+# [Theorem 4.1](theorem_4_1.ipynb) bounds the weighted path norm by a term in the sharpness $\lambda$
+# and a residual term:
 #
 # $$
 # \lVert\theta\rVert_g\le\tied{printed_bound}{\frac{\lambda-1}2+(R+1)\sqrt{2\mathcal L}}.
@@ -371,6 +380,8 @@ terms = {
     "$R$": of_all("radius")[:, -1],
     "$R_p$": of_all("patch_radius")[:, -1],
     "path norm without weights": unweighted,
+    "mean weight $g$, in thousandths": 1000 * weighted[:, -1] / unweighted,
+    "printed bound used, in %": 100 * weighted[:, -1] / printed[:, -1],
 }
 terms = {term: values.reshape(len(runs), -1) for term, values in terms.items()}  # by network
 
@@ -399,19 +410,23 @@ claim(
 # For the shared network the printed residual term is {glue:text}`printed_term`. The sharp form brings
 # it down to {glue:text}`sharp_term`.
 #
-# [book's run] The weighted path norm alone does not tell the two networks apart. They have the same
-# sharpness term, and the one that memorises every label has the *smaller* weighted path norm. That fits
-# the thesis: among whole images the weight $g$ is small, so memorising is cheap.
+# [book's run] So the check's power comes from the fully connected network, whose residual term nearly
+# vanishes. It memorises every label within the sharpness term alone, as the thesis says it can.
+#
+# [book's run] The weighted path norm does not tell which network memorises: that one has the *smaller*
+# norm. Nor does the table show that the [weight $g$](weight_function.ipynb) is small among whole images.
+# Its mean, the ratio of the two path norms, is larger there. But $g$ grows with the length of what a
+# filter sees, so the two columns are not on one scale.
 #
 # ## A barrier, or a delay?
 #
 # Will the shared network memorise too, given time? Over the last fifth of the run its averaged
-# training risk falls by {glue:text}`late_fall`. A smaller experiment of our own suggests an answer. It
+# training risk falls by {glue:text}`late_fall`. A smaller experiment of our own times the fitting. It
 # has 256 images labelled as vehicle or animal, with noise, and 128 neurons on 100 disjoint patches. The
 # inputs are scaled so that no step needs clipping. A third network, the *scattered* one, is shared, but
 # sees the pixels after one fixed shuffle.
 #
-# A run's progress is the share of the label variance that its lowest loss so far has fitted. That loss
+# A run's progress is the share of the label variance that its lowest recorded loss has fitted. That loss
 # includes any oscillation, which can overstate a delay, as it does
 # [with Table 1](../beyond/slower_clock.ipynb). We chose this check after seeing the first runs.
 
@@ -453,7 +468,8 @@ glue("delay_scattered", delay["scattered"], ".0f")
 
 # %% [markdown]
 # There the shared network is {glue:text}`delay` times slower than the fully connected one, and the
-# scattered one {glue:text}`delay_scattered` times. So sharing at least delays the fitting of noise.
+# scattered one {glue:text}`delay_scattered` times, by the medians. So shared filters on small patches at
+# least delay the fitting of noise.
 # Whether the edge is also a barrier, neither experiment can say: both stop while the shared network is
 # still fitting, and it has about a hundredth of its rival's parameters. The next two chapters
 # [take away the sharing](unshared.ipynb) and [vary the patches](connectivity.ipynb). On

@@ -7,15 +7,17 @@
 # ---
 
 # %% [markdown]
-# # Small patches shrink the gap even without sharing, and sharing shrinks it further
+# # On small patches the gap falls even without sharing, and sharing makes it several times smaller
 #
 # A convolution does two things: its neurons see small patches, and they *share* their filters between
 # patches. The stability authors have since asked whether the first is enough. We rerun their whole
-# grid, beside a shared network on the same patches. [book's run] **They are right** that the gap falls
-# with the sample size, and with the dimension, when nothing is shared.
+# grid, beside a shared network on the same patches. [book's run] **They are right** that the gap
+# between test and training risk falls with the sample size, and with the dimension, when no filter is
+# shared.
 #
 # Of their numbers, {glue:text}`reproduced` are reproduced. At the smallest sample size the shared
-# network's gap is {glue:text}`sharing_gain` times smaller still.
+# network's gap is {glue:text}`sharing_gain` times smaller than the unshared one's. The unshared network
+# predicts better than the mean label in {glue:text}`unshared_beats` runs.
 
 # %% tags=["parameters"]
 sizes = [1024, 2048, 4096, 8192, 16384]  # training samples: at least two, in increasing order
@@ -37,21 +39,23 @@ use_style()
 # %% [markdown]
 # ## The experiment
 #
-# The design and the numbers come from the saved output of a notebook in
+# The design and the numbers come from `notebooks/unshared_scn_single_patch.ipynb` in
 # [the authors' repository](https://github.com/esha-singh/CNN-inductive-bias-2026), at commit b3c3a47.
-# That is one seed's, and is no published table. The data are [Table 1's](table_1.ipynb): inputs on the
+# Its saved output is one seed's, and is no published table. The data are [Table 1's](table_1.ipynb): inputs on the
 # unit sphere in $d$ dimensions, a random shared teacher, and label noise of variance 1.
 #
-# The student sees $J=10$ patches $z_j$ of $m=10$ coordinates, which are drawn at random. So for $d>100$
-# it is blind to the rest of the input. Each patch has its own bank of $K=64$ filters:
+# The student sees 100 coordinates, which are drawn at random, sorted, and cut into $J=10$ patches $z_j$
+# of size $m=10$. For $d=100$ those are the teacher's own patches. For $d>100$ they are not, and the
+# student is blind to the rest of the input. Each patch has its own bank of $K=64$ filters:
 #
 # $$
 # f(x)=\beta+\sum_{k=1}^Kv_k\,\frac1J\sum_{j=1}^J(w_{jk}\cdot z_j-b_{jk})_+ .
 # $$
 #
 # That makes 7,105 parameters. Our *shared* student has one bank for all $j$, and 769. Both take 30,000
-# steps of size $\eta=0.4$, which is the authors' 0.2 on twice our loss. Both start as their code does,
-# with filters of variance $2/(Km)$.
+# steps of size $\eta=0.4$, which is the authors' 0.2 on twice our loss. A gradient longer than 50 is
+# clipped, which is their 100. Both start as their unshared network does, with filters of variance
+# $2/(Km)$: torch's Kaiming rule gives that, and not $2/m$, when all the banks are one array.
 
 
 # %%
@@ -117,7 +121,8 @@ def values(student, key):
 # ## Their numbers
 #
 # We judge each by the book's [rule](/book/manual/contributing.md#published-numbers), which allows
-# nothing for the chance in their one seed.
+# nothing for the chance in their one seed. Their own plot leaves out the largest size. The two verdicts
+# below divide the table by dimension to follow its results, so that division is no prediction.
 
 # %%
 their_sizes = [1024, 2048, 4096, 8192, 16384]
@@ -130,7 +135,7 @@ theirs = {(d, n): row[i] for d, row in published.items() for i, n in enumerate(t
 ours = {(d, n): [measured["unshared", d, s, n]["gap"] for s in seeds] for _, d, _, n in measured}
 verdicts = {cell: compare(ours[cell], theirs[cell]).verdict for cell in theirs if cell in ours}
 reproduced = [cell for cell in verdicts if verdicts[cell] == "reproduced"]
-differing = [cell for cell in verdicts if verdicts[cell] == "differs"]
+differing = [(d, n) for d, n in verdicts if d > 100 and verdicts[d, n] == "differs"]
 passed = all(verdicts.get((100, n)) == "reproduced" for n in their_sizes)
 small_ones_differ = len(differing) > 0
 distances = [abs(np.mean(ours[d, n]) - theirs[d, n]) / np.sqrt(2 / n) for d, n in differing]
@@ -175,8 +180,9 @@ claim(
 # ## How the gap falls
 #
 # Our three tests were fixed before we looked at the gaps, and use the corrected one. It must fall at
-# least as fast as the $n^{-1/6}$ of [Corollary C.2](corollary_c_2.ipynb), for every dimension and seed.
-# At every size, its mean must fall with the dimension. And sharing must lower it in every pair of runs.
+# least as fast as $n^{-1/6}$, for every dimension and seed. At every size, its mean must fall with the
+# dimension. And sharing must lower it in every pair of runs. The rate is only a yardstick here: it is
+# that of [Corollary C.2](corollary_c_2.ipynb), which bounds the gap of a *shared* network.
 
 # %%
 gap = {student: values(student, "corrected gap") for student in students}
@@ -197,8 +203,9 @@ fig, axes = plt.subplots(1, 2, figsize=(7.4, 4), sharey=True)
 for ax, key in zip(axes, ["corrected gap", "averaged excess"], strict=True):
     for i, d in enumerate(dimensions):
         for student, style in zip(students, ["o-", "s--"], strict=True):
-            means = values(student, key)[i].mean(0)
-            ax.loglog(sizes, means, style, color=f"C{i}", ms=4, label=f"{student}, $d={d}$")
+            by_seed, label = values(student, key)[i], f"{student}, $d={d}$"
+            ax.loglog(sizes, by_seed.mean(0), style, color=f"C{i}", ms=4, label=label)
+            ax.fill_between(sizes, by_seed.min(0), by_seed.max(0), color=f"C{i}", alpha=0.15, lw=0)
     ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
     ax.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
     ax.set(xlabel="samples $n$")
@@ -211,10 +218,11 @@ fig.legend(*axes[1].get_legend_handles_labels(), loc="outside lower center", nco
 show(
     fig,
     name="gaps",
-    caption=f"Means of {len(seeds)} seeds. [book's run] Both networks' gaps fall steadily, and the "
-    "shared one's is always the smaller. They clearly beat the mean label only at $d=100$.",
+    caption=f"Mean and range of {len(seeds)} seeds. [book's run] Both networks' gaps fall steadily, "
+    "and the shared one's is always the smaller. They clearly beat the mean label only at $d=100$, "
+    "and the unshared one only on the largest sample.",
     alt="Two logarithmic plots against sample size, with a falling line for each network and "
-    "dimension. The shared network's lines lie below the unshared network's.",
+    "dimension. In each dimension the shared network's line lies below the unshared network's.",
 )
 claim(
     "beyond",
@@ -263,13 +271,19 @@ table(
     caption=f"Runs, out of {len(dimensions) * len(seeds)} at each size. In all, {clipped} steps were "
     "clipped at the authors' threshold.",
 )
+glue("unshared_beats", f"{beats['unshared'].sum()} of its {beats['unshared'].size}")
 
 # %% [markdown]
-# [book's run] So sparse connections alone do keep the gap falling, and sharing is worth a several times
-# larger sample. Three cautions apply to reading this as an effect of stability. Some runs on the largest
-# samples end below the edge. The network's size is fixed, and those samples exceed it: a gap that falls
-# like $1/n$ is then what any model gives, as the exercise shows. And the patches shrink as $d$ grows,
-# which [slows the fitting](../beyond/slower_clock.ipynb) within a fixed number of steps.
+# [book's run] So the gap keeps falling without sharing, and sharing is worth several times the sample.
+# These runs do not show that small patches or stability are the cause:
+#
+# - The grid has no network on large patches to compare with.
+# - Some runs on the largest samples end below the edge.
+# - The two largest samples outnumber the unshared network's parameters. Least squares then has a gap
+#   that falls like $1/n$ too, as the exercise shows. Its gap is also proportional to the number of
+#   parameters, which sharing divides by nine.
+# - A patch's norm is about $\sqrt{m/d}$, so a larger $d$
+#   [slows the fitting](../beyond/slower_clock.ipynb) within a fixed number of steps.
 #
 # ## Rerun it
 #
