@@ -30,6 +30,18 @@ def test_the_initial_scale_multiplies_the_norm_product_by_its_cube():
     assert half.initial_norm_product == pytest.approx(full.initial_norm_product / 8, rel=1e-5)
 
 
+def test_a_descent_stops_at_the_first_check_that_finds_it_nearly_interpolating():
+    run = small_run(band_fits.MOMENTUM_FULL, band_limit=1, n=3, check_every=10)
+    steps, residuals, errors = run["checks"].T
+    there = band_fits.nearly_interpolates(residuals, errors)
+    assert len(steps) > 1 and there[-1] and not there[:-1].any()
+    fit = Fit(run, 0)
+    assert run["history"][0, -1] == steps[-1] == 10 * len(steps)
+    assert [fit.residual, fit.error / (2 * np.pi)] == pytest.approx(
+        [residuals[-1], errors[-1]], 0.01
+    )
+
+
 def test_published_splines_have_the_residuals_that_training_reported():
     for fit in load_fits(band_limit=5, n=24, seed=0):
         np.testing.assert_allclose(fit.run["y"], fit.target(fit.x), atol=1e-12)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from funcspace.studies import load_all
 from funcspace.studies.unshared import UNSHARED, compute
 from funcspace.studies.unshared_step import descend
 from funcspace.studies.unshared_training import BankNet, initial_weights, seen_fields
@@ -32,6 +33,14 @@ def test_the_kernel_takes_the_steps_of_autograd(filters, m, width, clip):
     assert clipped == clips and (clips > 0) == (clip < 1)
     for name, value in net.named_parameters():
         np.testing.assert_allclose(weights[name], value.detach(), atol=1e-10)
+
+
+@pytest.mark.parametrize("filters", ["shared", "unshared"])
+def test_a_published_run_starts_as_it_would_today(filters):
+    stored = load_all("unshared", filters=filters, seed=0)[0]
+    first = stored["first_losses"]
+    again = compute(stored.settings | {"steps": len(first) - 1}, "cpu")
+    np.testing.assert_allclose(again["first_losses"], first, rtol=1e-3)
 
 
 def test_both_students_see_the_same_distinct_coordinates():

@@ -68,10 +68,14 @@ class QuickLayers(TorchFunctionMode):
 
 def _plain(args: Any, kwargs: Any) -> bool:
     """Whether a call is outside every checkpoint, autocast and transform, on ordinary tensors."""
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks(""):
+            pass
+    except RuntimeError:  # A checkpoint would recompute torch's layer, and mix it with ours.
+        return False
     given = [value for value in (*args, *kwargs.values()) if isinstance(value, torch.Tensor)]
     return (
         bool(args)
-        and torch._C._autograd._top_saved_tensors_default_hooks(True) is None
         and not (torch._C._are_functorch_transforms_active() or torch.is_autocast_enabled("cpu"))
         and all(
             type(value) in (torch.Tensor, torch.nn.Parameter)

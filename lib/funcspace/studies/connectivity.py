@@ -1,7 +1,8 @@
 """Which fields give a crowded cloud of patches, and whether that predicts the gap (CIFAR-10).
 
-The first five schemes, and the sizes of the geometry, are those of the stability authors' later
-code (github.com/esha-singh/CNN-inductive-bias-2026, commit 44b7f2d). The rest is ours.
+The first five schemes, and the sizes of the geometry, follow the stability authors' later code
+(github.com/esha-singh/CNN-inductive-bias-2026, commit 44b7f2d), whose output names the tiles but
+which does not define them. The rest is ours.
 """
 
 from dataclasses import replace
@@ -88,13 +89,18 @@ TRAINING = Sweep(
     TOLERANCES,
     _check_training,
 )
+_UNCLIPPED = [row | {"clip": None, "short_patches": True, "steps": 10_000} for row in TRAINING.grid]
+_OTHER_LOCAL = ("tiles", "random-places")
 UNCLIPPED = replace(
     TRAINING,
     name="connectivity-unclipped",
     summary="Six of those schemes, with patches short enough to need no clipping (needs CIFAR-10)",
-    grid=[
-        row | {"clip": None, "short_patches": True, "steps": 10_000}
-        for row in TRAINING.grid
-        if row["scheme"] not in ("tiles", "random-places")
-    ],
+    grid=[row for row in _UNCLIPPED if row["scheme"] not in _OTHER_LOCAL],
+)
+# A sweep of its own, since downloaded notebooks read every row of the last.
+UNCLIPPED_LOCAL = replace(
+    TRAINING,
+    name="connectivity-unclipped-local",
+    summary="The other two local schemes, likewise without clipping (needs CIFAR-10)",
+    grid=[row for row in _UNCLIPPED if row["scheme"] in _OTHER_LOCAL],
 )
