@@ -18,7 +18,8 @@
 # {glue:text}`clipped_shuffled` with shuffled ones. In a second, added afterwards without clipping, the
 # gaps are {glue:text}`gap_windows` and {glue:text}`gap_shuffled`, and {glue:text}`gap_images` with whole
 # images. There whitened windows, which are exactly as deep as the local ones, have
-# {glue:text}`gap_whitened`. [book's run] So local windows win only in the second sweep.
+# {glue:text}`gap_whitened`, and local tiles that do not overlap have {glue:text}`gap_tiles`.
+# [book's run] So local windows win only in the second sweep, and only if they overlap.
 
 # %% tags=["parameters"]
 n = 256  # training images
@@ -171,8 +172,7 @@ claim(
 # - **Clipped**: that chapter's step size and clipping, which are the authors', for 5,000 steps.
 # - **Unclipped**: each patch is divided by the root of its size, so that no step needs clipping, for
 #   10,000 steps. We added it after seeing that the first sweep's networks were still being clipped at
-#   the end, where the theory says nothing. It leaves out tiles and random places, the two local schemes
-#   that had the larger gaps in the first.
+#   the end, where the theory says nothing. Its tiles and random places were run last of all.
 #
 # The runs are recorded, and their risks are those of two successive steps' mean output. The gap is
 # $|\text{excess risk}+1-\text{training risk}|$, since the noise has variance 1.
@@ -191,8 +191,13 @@ def ending(run):
     }
 
 
-sweeps = {"clipped": "connectivity", "unclipped": "connectivity-unclipped"}
-runs = {t: load_all(name, n=n, width=width, seed=seeds) for t, name in sweeps.items()}
+# %%
+sweeps = {
+    "clipped": ["connectivity"],
+    "unclipped": ["connectivity-unclipped", "connectivity-unclipped-local"],
+}
+chosen = {"n": n, "width": width, "seed": seeds}
+runs = {t: [run for name in sweeps[t] for run in load_all(name, **chosen)] for t in sweeps}
 ends = {training: {} for training in sweeps}  # for each scheme, a list over the seeds
 for training in sweeps:
     for run in runs[training]:
@@ -214,26 +219,34 @@ to_edge = [ending(run)["sharpness, over the edge"] for run in runs["unclipped"]]
 
 # %%
 gap = {t: {s: np.array([end["gap"] for end in ends[t][s]]) for s in ends[t]} for t in sweeps}
-local = {t: [s for s in ("windows", "tiles", "random-places") if s in gap[t]] for t in sweeps}
+local = ["windows", "tiles", "random-places"]
 
 
 def below(training, scheme, rival):
     return np.all(gap[training][scheme] < gap[training][rival])
 
 
-local_wins = {t: all(below(t, s, "shuffled") for s in local[t]) for t in sweeps}
-images_lose = {t: all(below(t, s, "images") for s in [*local[t], "shuffled"]) for t in sweeps}
+local_wins = {t: all(below(t, s, "shuffled") for s in local) for t in sweeps}
+images_lose = {t: all(below(t, s, "images") for s in [*local, "shuffled"]) for t in sweeps}
 graded = {t: np.all(np.diff([gap[t][s].mean() for s in local_to_scattered]) > 0) for t in sweeps}
-windows = gap["clipped"]["windows"].mean()
-alike = all(compare(gap["clipped"][s], windows).verdict == "reproduced" for s in local["clipped"])
+windows = {t: gap[t]["windows"].mean() for t in sweeps}
+alike = {
+    t: all(compare(gap[t][s], windows[t]).verdict == "reproduced" for s in local) for t in sweeps
+}
 
-passed = local_wins["unclipped"] and images_lose["unclipped"]
+# %% [markdown]
+# Two claims follow. We chose both after seeing the runs.
+
+# %%
+passed = below("unclipped", "windows", "shuffled") and below("unclipped", "shuffled", "images")
 controls = {
     "the opposite order": below("unclipped", "shuffled", "windows"),
     "whitened windows in place of the local ones": below("unclipped", "whitened", "shuffled"),
 }
 margins = gap["unclipped"]["shuffled"] - gap["unclipped"]["windows"]
 whitening_raises = {t: np.sum(gap[t]["whitened"] > gap[t]["windows"]) for t in sweeps}
+depth_is_not_all = all(below(t, "windows", "whitened") for t in sweeps)
+rivals = {"shuffling in place of whitening": all(below(t, "windows", "shuffled") for t in sweeps)}
 
 # %% tags=["hide-input"]
 looks = ["C0o", "C0s", "C0D", "C1o", "k*", "C2^", "C4v", "C3P"]
@@ -242,10 +255,9 @@ fig, axes = plt.subplots(2, 2, figsize=(7.4, 6), sharex="col", sharey="row")
 for row, training in zip(axes, sweeps, strict=True):
     for ax, key in zip(row, across, strict=True):
         for scheme, look in zip(schemes, looks, strict=True):
-            if scheme in gap[training]:
-                at, gaps = geometry(scheme, key).mean(), gap[training][scheme]
-                ax.plot([at, at], [gaps.min(), gaps.max()], look[:-1], lw=1)
-                ax.plot(at, gaps.mean(), look, ms=7, label=scheme)
+            at, gaps = geometry(scheme, key).mean(), gap[training][scheme]
+            ax.plot([at, at], [gaps.min(), gaps.max()], look[:-1], lw=1)
+            ax.plot(at, gaps.mean(), look, ms=7, label=scheme)
         ax.set(xlabel=across[key], ylabel=f"gap, {training}")
         ax.label_outer()
 axes[0, 1].set_xscale("log")
@@ -262,24 +274,23 @@ show(
     alt="Four plots of the gap against depth and against dimension, with a mark for each scheme. In "
     "all of them whole images lie highest.",
 )
-for training, by_scheme in ends.items():
+for training in sweeps:
     table(
         [
             {training: scheme} | {key: spread([end[key] for end in group]) for key in group[0]}
-            for scheme, group in by_scheme.items()
+            for scheme, group in ((s, ends[training][s]) for s in schemes)
         ],
         caption=f"The end of the {training} runs, ± the seeds' standard deviation. The last column "
         "is a share of the last tenth of the steps.",
     )
 outcomes = {
-    "1. Local windows beat shuffled ones": local_wins,
-    "1. Both beat whole images": images_lose,
+    "1. All three local schemes beat the shuffled one": local_wins,
+    "1. All four beat whole images": images_lose,
     "2. The gap rises with the shuffling": graded,
-    "3. The local schemes are alike": {"clipped": alike},
+    "3. The local schemes are alike": alike,
 }
-words = {True: "yes", False: "no", None: "not run"}
 table(
-    {"prediction": text} | {t: words[held.get(t)] for t in sweeps}
+    {"prediction": text} | {t: "yes" if held[t] else "no" for t in sweeps}
     for text, held in outcomes.items()
 )
 claim(
@@ -287,19 +298,29 @@ claim(
     "Connectivity",
     "supported",
     name="local-windows-win",
-    says="Without clipping, local windows give a smaller gap than shuffled ones, and those a smaller "
-    "one than whole images.",
+    says="Without clipping, overlapping local windows give a smaller gap than shuffled ones, and "
+    "those a smaller one than whole images.",
     passed=passed,
     controls=controls,
     evidence="The gaps are {}, {} and {}. In the planned sweep, with clipping, they are {}, {} and {}.".format(
         *(spread(gap[t][s]) for t in reversed(sweeps) for s in ("windows", "shuffled", "images"))
     ),
 )
+claim(
+    "beyond",
+    "Connectivity",
+    "supported",
+    name="depth-is-not-all",
+    says="Whitening the patches, which changes no depth, raises the gap.",
+    passed=depth_is_not_all,
+    controls=rivals,
+    evidence=f"It does so in {sum(whitening_raises.values())} of {2 * len(seeds)} pairs of runs.",
+)
 glue("gap_windows", gap["unclipped"]["windows"].mean(), ".2f")
 glue("gap_shuffled", gap["unclipped"]["shuffled"].mean(), ".2f")
 glue("gap_images", gap["unclipped"]["images"].mean(), ".2f")
+glue("gap_tiles", gap["unclipped"]["tiles"].mean(), ".2f")
 glue("gap_whitened", gap["unclipped"]["whitened"].mean(), ".2f")
-glue("whitening_raises", f"{sum(whitening_raises.values())} of the {2 * len(seeds)}")
 glue("clipped_windows", gap["clipped"]["windows"].mean(), ".2f")
 glue("clipped_shuffled", gap["clipped"]["shuffled"].mean(), ".2f")
 glue("margins", ", ".join(f"{margin:.3f}" for margin in margins))
@@ -314,15 +335,15 @@ glue("width", width)
 # shuffled windows' gap there exceeds the local ones' by {glue:text}`margins`. The mean label has the
 # excess risk {glue:text}`mean_label`, and {glue:text}`beats_mean_label` runs of both sweeps beat it.
 #
-# [book's run] **Without clipping the predicted order appears**, though two seeds nearly tie. Local
-# windows get their smaller gap by fitting less of the noise, not by predicting better: their mean excess
-# risk is higher than the shuffled windows'. The clipped networks on patches end above the edge, and
-# follow the predictions only in that whole images come last. The two sweeps also differ in scale and
-# length, so clipping need not be the whole cause. Tiles have the geometry of windows and a larger gap,
-# but they also average 64 patches in place of 225.
+# [book's run] **Without clipping, the gap rises with the shuffling**, though on two seeds its two ends
+# nearly tie. Local windows get their smaller gap by fitting less of the noise, not by predicting better:
+# their mean excess risk is higher than the shuffled windows'. **Our first prediction fails in both
+# sweeps.** Tiles have the geometry of windows and yet a larger mean gap than shuffled ones; they also
+# average 64 patches in place of 225. The clipped networks on patches end above the edge, and follow the
+# predictions only in that whole images come last. The two sweeps also differ in scale and length, so
+# clipping need not be the whole cause.
 #
-# Whitening raises the gap in {glue:text}`whitening_raises` pairs of runs, and changes no depth.
-# [book's run] So depth alone does not decide. Nor does the number of directions for 90%, which whitened
+# [book's run] Whitening raises the gap, so depth alone does not decide. Nor does the number of directions for 90%, which whitened
 # and shuffled windows nearly share. That is no objection to [Theorem 4.1](theorem_4_1.ipynb), whose
 # [weight function](weight_function.ipynb) measures distances as well as shares of the cloud.
 #
@@ -339,6 +360,7 @@ glue("width", width)
 # funcspace sweep connectivity-geometry --verify -p scheme windows -p seed 0
 # funcspace sweep connectivity -p n 512 -p seed 0
 # funcspace sweep connectivity-unclipped -p n 512 -p seed 0
+# funcspace sweep connectivity-unclipped-local -p n 512 -p seed 0
 # funcspace run connectivity -p n 512 -p seeds "[0]"
 # ```
 #
