@@ -15,6 +15,7 @@ import funcspace as fs
 from funcspace.stability.kernels.blocked_step import BlockedStep
 from funcspace.stability.kernels.fused_step import FusedStep
 from funcspace.stability.kernels.gates import gated_sums
+from funcspace.stability.kernels.single_patch_step import SinglePatchStep
 from funcspace.stability.network import disjoint_fields, neuron_matrix
 from funcspace.stability.training import Diverged
 
@@ -50,9 +51,13 @@ def assert_same_weights(net, other, tolerance=1e-10):
     torch.testing.assert_close(net.state_dict(), other.state_dict(), rtol=0, atol=tolerance)
 
 
-def fused(net, X, y):
+def fused(net, X, y, kind=FusedStep):
     rows = neuron_matrix(net).numpy()
-    return FusedStep(net.patches(X).numpy(), y.numpy(), rows, net.beta.item())
+    return kind(net.patches(X).numpy(), y.numpy(), rows, net.beta.item())
+
+
+def single(net, X, y):
+    return fused(net, X, y, SinglePatchStep)
 
 
 def blocked(net, X, y):
@@ -68,12 +73,12 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("make_step", [fused, blocked])
+@pytest.mark.parametrize("make_step", [fused, single, blocked])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-5), (torch.float64, 1e-12)])
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(**SHAPES)
 def test_a_step_is_autograds_gradient(make_step, dtype, tolerance, n, J, m, K, seed):
-    net, X, y = problem(n, J, m, K, dtype, seed)
+    net, X, y = problem(n, 1 if make_step is single else J, m, K, dtype, seed)
     expected, losses, _ = autograd_descent(net, X, y, lr=1.0, steps=1)
     step = make_step(net, X, y)
     assert step.step(1.0, np.inf) == (pytest.approx(losses[0], rel=tolerance), False)
@@ -92,7 +97,7 @@ def test_gated_sums_follow_their_definition(n, J, m, K, seed):
     torch.testing.assert_close(gated_sums(net, patches), extended.mT @ gates / J)
 
 
-@pytest.mark.parametrize("shape", [{}, {"n": 700, "J": 1, "m": 9, "K": 900}])
+@pytest.mark.parametrize("shape", [{}, *({"n": 700, "J": J, "m": 9, "K": 900} for J in (1, 2))])
 @pytest.mark.parametrize("clip", [None, 0.2])
 def test_a_run_follows_autograd(shape, clip):
     net, X, y = problem(**shape)
@@ -113,8 +118,9 @@ def test_frozen_parameters_stay_put():
     assert_same_weights(net, expected)
 
 
-def test_a_neuron_at_its_kink_is_closed_as_in_autograd():
-    net, X, y = problem()
+@pytest.mark.parametrize("J", [1, 6])
+def test_a_neuron_at_its_kink_is_closed_as_in_autograd(J):
+    net, X, y = problem(J=J)
     net.b.data.zero_()
     X[:5] = 0
     expected, _, _ = autograd_descent(net, X, y, lr=0.1, steps=1)
@@ -174,7 +180,8 @@ for threads in (1, 2):
     torch.set_num_threads(threads)
     net = fs.SharedNet(np.arange(60).reshape(20, 3), 256, seed=0)
     losses = fs.train(net, X, y, lr=0.05, steps=300).losses
-    runs.append(losses)
+    full = fs.SharedNet(np.arange(10)[None], 256, seed=0)
+    runs.append(np.append(losses, fs.train(full, X[:, :10], y, lr=0.05, steps=20).losses))
     values.append(fs.sharpness(net, X, y).value)
     assert torch.get_num_threads() == threads
 assert (runs[0] == runs[1]).all()

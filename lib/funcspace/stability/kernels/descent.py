@@ -9,6 +9,7 @@ from funcspace.stability.kernels.blocked_step import BlockedStep
 from funcspace.stability.kernels.fused_step import FusedStep, fused_work
 from funcspace.stability.kernels.gate_cache import cache_fits
 from funcspace.stability.kernels.reusing_step import ReusingStep, least_work
+from funcspace.stability.kernels.single_patch_step import MOST_INPUTS, SinglePatchStep
 from funcspace.stability.network import SharedNet, neuron_matrix
 
 # Gate reuse is tried once the first fast steps are over. It is dropped for a pause when it falls
@@ -32,11 +33,16 @@ class Step(Protocol):
         """The neurons as `neuron_matrix` lays them out, and beta."""
 
 
+def _has_one_short_patch(net: SharedNet) -> bool:
+    J, m = net.fields.shape
+    return J == 1 and m <= MOST_INPUTS
+
+
 def suits_fused_kernel(net: SharedNet, n: int) -> bool:
     (J, m), K = net.fields.shape, len(net.v)
     # With few patches there is little to pool, and plain matrix products win once they are large
     # enough to hide torch's overhead.
-    matrix_products_win = J < 4 and n * K * (m + 1) > 2**19
+    matrix_products_win = J < 4 and n * K * (m + 1) > 2**19 and not _has_one_short_patch(net)
     return (
         net.W.device.type == "cpu"
         and net.W.dtype in (torch.float32, torch.float64)
@@ -55,7 +61,11 @@ class Descent:
             self._step = BlockedStep(net, patches, y)
             return
         self._data = patches.numpy(), y.numpy()
-        self._step = FusedStep(*self._data, neuron_matrix(net).numpy(), net.beta.item())
+        weights = neuron_matrix(net).numpy(), net.beta.item()
+        if _has_one_short_patch(net):
+            self._step = SinglePatchStep(*self._data, *weights)
+            return
+        self._step = FusedStep(*self._data, *weights)
         shape = *patches.shape, len(net.v), y.itemsize
         self._plain_work, self._behind = fused_work(*shape), 0.0
         if cache_fits(*shape) and least_work(*shape) < 0.8 * self._plain_work:

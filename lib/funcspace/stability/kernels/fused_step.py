@@ -149,9 +149,11 @@ class FusedStep:
 
     def _evaluate(self) -> None:
         if not self._evaluated:
-            state = (self._tiles, self._beta, self._parts, self._residuals)
-            _accumulate_groups(self._x, self._J, self._y, *state, threaded())
+            self._sum_groups(self._tiles, self._beta, self._parts, self._residuals)
             self._evaluated = True
+
+    def _sum_groups(self, *state: Array) -> None:
+        _accumulate_groups(self._x, self._J, self._y, *state, threaded())
 
     def weights(self) -> tuple[Array, float]:
         rows = self._tiles.transpose(0, 2, 1).reshape(-1, self._tiles.shape[1])

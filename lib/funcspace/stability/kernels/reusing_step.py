@@ -102,24 +102,15 @@ def _pool(sums: Array, scaled: Array, part: Array, first: int, end: int, pulls: 
     pulls[0], pulls[1], pulls[2], pulls[3] = total(f0), total(f1), total(f2), total(f3)
 
 
-@compiled()
-def _accumulate(
-    g: Any,
-    x: Patches,
-    cache: GateCache,
-    scanned: tuple[Array, Array],
-    network: tuple[Array, Array, float],
-    y: Array,
-    out: tuple[Array, Array, Array],
+# Without numba's runtime nothing can be allocated, and no slice pays for an atomic reference count.
+@compiled(_nrt=False)
+def _pass_over(
+    x: Patches, cache: GateCache, scanned: Any, network: Any, y: Array, out: Any, scratch: Any
 ) -> None:
-    """Set r_i for the samples of group g, and `parts[g]` to their sum of r_i J s_ik."""
-    (chosen, blocks), (w, scaled, beta), (r, parts, visits) = scanned, network, out
-    (n, J, _), L, part, pulls = x.rows.shape, lanes(y), parts[g], np.zeros(4, y.dtype)
-    flags = np.zeros((len(blocks) * SCAN_BLOCK << x.shift) // 64 + 1, np.int64)
-    found, terms = np.empty(66 * CHUNK + 2 * L, np.int64), np.empty((L, L), y.dtype)
-    dropped, room = np.zeros(len(w), np.uint8), cache.watched.shape[1] - L
-    dropped[chosen], part[:], visits[g] = 1, 0, 0
-    start, end = g * n // len(parts), (g + 1) * n // len(parts)
+    (chosen, blocks), (w, scaled, beta), (start, end, r, part, visits) = scanned, network, out
+    flags, found, terms, dropped, pulls = scratch
+    J, L = x.rows.shape[1], lanes(y)
+    room = cache.watched.shape[1] - L
     for four in range(start, end + 4, 4):
         for i in range(four, min(four + 4, end)):
             scan(x, i, cache.gates, chosen, blocks, flags)
@@ -137,7 +128,7 @@ def _accumulate(
                 length += count
             cache.lengths[i] = length
             for q in range(length * (i % COUNTED == 0)):
-                visits[g, np.uint64(watched[np.uint64(q)] >> (x.shift + 1))] += COUNTED
+                visits[np.uint64(watched[np.uint64(q)] >> (x.shift + 1))] += COUNTED
         for i in range(four + 4, min(four + 8, end)):
             _fetch(x, i, cache)
         _pool(cache.sums, scaled, part, four, end, pulls)
@@ -148,19 +139,48 @@ def _accumulate(
             pulls[q] = r[i] if four + q < end else 0
 
 
+@compiled()
+def _accumulate(
+    g: Any, into: Any, x: Patches, cache: GateCache, scanned: Any, network: Any, y: Array, out: Any
+) -> None:
+    """Set r_i for the samples of group g, and `parts[into]` to their sum of r_i J s_ik."""
+    (chosen, blocks), (r, parts, visits), L = scanned, out, lanes(y)
+    flags = np.zeros((len(blocks) * SCAN_BLOCK << x.shift) // 64 + 1, np.int64)
+    found, terms = np.empty(66 * CHUNK + 2 * L, np.int64), np.empty((L, L), y.dtype)
+    dropped = np.zeros(visits.shape[1], np.uint8)
+    dropped[chosen] = 1
+    parts[into].fill(0)
+    visits[into].fill(0)
+    group = g * len(y) // len(parts), (g + 1) * len(y) // len(parts), r, parts[into], visits[into]
+    scratch = flags, found, terms, dropped, np.zeros(4, y.dtype)
+    _pass_over(x, cache, scanned, network, y, group, scratch)
+
+
+@compiled()
+def _add_to_first(parts: Array, visits: Array, g: int) -> None:
+    for at in range(0, parts.shape[1], lanes(parts)):
+        store(parts, at, add(load(parts, at), load(parts, g * parts.shape[1] + at)))
+    for k in range(visits.shape[1]):
+        visits[0, k] += visits[g, k]
+
+
 @compiled(parallel=True)
 def _accumulate_groups(
     x: Patches, cache: GateCache, scanned: Any, network: Any, y: Array, out: Any, threads: bool
 ) -> None:
+    """Set the residuals, and leave the totals over all groups in `parts[0]` and `visits[0]`."""
     (chosen, blocks), (w, scaled, beta), (r, parts, visits) = scanned, network, out
     if threads:
-        for g in numba.prange(len(parts)):
-            _accumulate(
-                np.int64(g), x, cache, (chosen, blocks), (w, scaled, beta), y, (r, parts, visits)
-            )
-    else:
-        for g in range(len(parts)):
-            _accumulate(g, x, cache, scanned, network, y, out)
+        for h in numba.prange(len(parts)):
+            g = np.int64(h)
+            _accumulate(g, g, x, cache, (chosen, blocks), (w, scaled, beta), y, (r, parts, visits))
+    for k in range(len(parts)):
+        # One thread adds in the same order, through one part that stays in its cache.
+        into = k if threads else min(k, 1)
+        if not threads:
+            _accumulate(k, into, x, cache, scanned, network, y, out)
+        if k:
+            _add_to_first(parts, visits, into)
 
 
 @compiled()
@@ -191,12 +211,9 @@ def _arrange(rows: Array, regions: Array, chosen: Array, w: Array, scaled: Array
 
 
 @compiled(fastmath={"reassoc"})
-def _gradient(rows: Array, parts: Array, scale: float) -> tuple[Array, float]:
-    """The gradient in the neurons from the groups' sums, and the sum of its squares."""
-    C, moments, gradient = rows.shape[1] - 1, parts[0], np.empty_like(rows)
-    for g in range(1, len(parts)):
-        for at in range(0, len(moments), lanes(rows)):
-            store(moments, at, add(load(moments, at), load(parts, g * len(moments) + at)))
+def _gradient(rows: Array, moments: Array, scale: float) -> tuple[Array, float]:
+    """The gradient in the neurons from the sum of r_i J s_ik, and the sum of its squares."""
+    C, gradient = rows.shape[1] - 1, np.empty_like(rows)
     for k in range(len(rows)):
         pooled = 0.0
         for c in range(C):
@@ -244,7 +261,7 @@ class ReusingStep:
         self._evaluate()
         n, J, _ = self._x.rows.shape
         mean, loss = residual_moments(self._residuals)
-        gradient, squares = _gradient(self._rows, self._parts, 1 / (n * J))
+        gradient, squares = _gradient(self._rows, self._parts[0], 1 / (n * J))
         norm = math.sqrt(squares + mean * mean)
         rate = lr * clip / norm if norm > clip else lr
         with np.errstate(all="ignore"):  # `train` reports an overflow
@@ -280,6 +297,6 @@ class ReusingStep:
         network = self._w, self._scaled, self._beta
         out = self._residuals, self._parts, self._visits
         _accumulate_groups(self._x, now.cache, scanned, network, self._y, out, threaded())
-        now.burden = self._visits.sum(0) * (VISIT / self._scan_cost)
+        now.burden = self._visits[0] * (VISIT / self._scan_cost)
         self.work += self._least_work + self._scan_cost * (len(chosen) + now.burden.sum())
         self._evaluated = True
