@@ -42,6 +42,12 @@ def test_a_descent_stops_at_the_first_check_that_finds_it_nearly_interpolating()
     )
 
 
+def test_a_published_descent_starts_as_it_would_today():
+    (fit,) = load_fits("band-fits-momentum-full", band_limit=5, design="random", n=64, seed=1)
+    again = band_fits.compute(fit.run.settings | {"steps": 2}, "cpu")
+    np.testing.assert_allclose(again["first_losses"], fit.run["first_losses"], rtol=1e-3)
+
+
 def test_published_splines_have_the_residuals_that_training_reported():
     for fit in load_fits(band_limit=5, n=24, seed=0):
         np.testing.assert_allclose(fit.run["y"], fit.target(fit.x), atol=1e-12)
