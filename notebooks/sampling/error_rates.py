@@ -14,7 +14,11 @@
 # on, our interpolating networks have slopes from {glue:text}`gentlest` to {glue:text}`steepest`.
 # [book's run] That agrees with its theorems, which are upper bounds, but **differs** from its number.
 # The slope depends on the design and the range, and on a grid with both ends it comes near $-3$ at
-# the larger sizes. Our one seed of the paper's own optimiser has not converged, and decides nothing.
+# the larger sizes.
+#
+# With the paper's own optimiser the slopes run from {glue:text}`descent_gentlest` to
+# {glue:text}`descent_steepest`. [book's run] One of the three **reproduces** its number, narrowly, and
+# the others are steeper. Most of these runs do not reach interpolation.
 
 # %% tags=["parameters"]
 smallest = 16  # the least sample size that enters a slope; at most 48
@@ -39,6 +43,7 @@ from funcspace.publish import (
 )
 from funcspace.sampling.lemmas import gap_bound
 from funcspace.sampling.operators import circular_gaps, condition_number, sampling_operator
+from funcspace.studies.band_fits import nearly_interpolates
 from funcspace.studies.stored_fits import Fit, load_fits, tabulate
 
 use_style()
@@ -346,75 +351,141 @@ glue("with_gap", spearmanr(largest_gaps, their_errors).statistic, ".2f")
 # {glue:text}`with_kappa` with $\kappa$ and {glue:text}`with_gap` with the largest gap, which
 # lends the explanation some support.
 #
-# ## The paper's optimiser, and where it stalls
+# ## The paper's optimiser
 #
 # The paper trains by stochastic gradient descent with momentum 0.5 and weight decay, until the
 # network has converged. It gives no step size, batch size, decay or duration. We take full batches,
-# the mean squared residual as the loss, a step of 0.01, a decay of $10^{-4}$, PyTorch's default
-# initialisation and 15,000 steps. We have equispaced samples only, and one seed for each size.
-# Unlike the paper's runs, ours have not converged at the larger sizes. And one seed has an unknown
-# error, so the book's rule cannot call its slope different.
+# the mean squared residual as the loss, a step of 0.01, a decay of $10^{-4}$ and PyTorch's default
+# initialisation, with three seeds at each size. For $B=4$ we have the grid only.
+#
+# Weight decay keeps the residual from vanishing. So we say that a run has *got there* when its mean
+# squared residual is at most $10^{-5}$, and at most 1% of its mean squared error. We look every
+# 5,000 steps, and stop a run when it has got there, or else after 200,000 steps. This rule was fixed
+# before these runs, but after we had seen shorter ones.
+
+# %%
+descended = [(5, "equispaced"), (4, "equispaced"), (5, "random")]
+descents = {
+    (B, design): load_fits("band-fits-momentum-full", band_limit=B, design=design)
+    for B, design in descended
+}
+measures = {
+    "error": lambda fit: fit.error / (2 * np.pi),  # a mean square, like the residual
+    "residual": lambda fit: fit.residual,
+    "steps": lambda fit: fit.run["checks"][-1, 0],
+    "early error": lambda fit: fit.run["checks"][:3][-1, 2],  # after 15,000 steps at most
+}
+ends = {
+    case: {name: tabulate(group, measure)[1] for name, measure in measures.items()}
+    for case, group in descents.items()
+}
+got_there = {case: nearly_interpolates(end["residual"], end["error"]) for case, end in ends.items()}
+sizes_of = {case: errors[case]["network"][0] for case in descended}
+
+# %% tags=["hide-input"]
+glue("got_there", sum(there.sum() for there in got_there.values()))
+glue("descents", sum(there.size for there in got_there.values()))
+titles = {(B, design): f"$B={B}$, {design}" for B, design in descended}
+columns = {"$n$": ["$2B+1$", *sizes_of[5, "equispaced"][1:]]}
+for case, title in titles.items():
+    cells = np.where(got_there[case], (ends[case]["steps"] / 1000).astype(int).astype(str), "–")
+    columns[title] = [", ".join(by_seed) for by_seed in cells.T]
+table(
+    [list(columns), *zip(*columns.values(), strict=True)],
+    caption="Thousands of steps after which each of the three seeds got there. A dash: it did not.",
+)
+
+fig, axes = plt.subplots(2, 2, figsize=(7.4, 5.8), sharex="col", sharey="row")
+for (B, design), end in ends.items():
+    ax, sizes = axes[int(design == "random"), 5 - B], sizes_of[B, design]
+    ax.loglog(sizes, end["error"].T, "C1.", ms=3, alpha=0.5)
+    ax.plot(sizes, geometric_mean(end["error"]), "C1o-", ms=4, label="error")
+    ax.plot(sizes, geometric_mean(end["early error"]), "C2-.", label="… at 15,000 steps")
+    ax.plot(sizes, geometric_mean(end["residual"]), "C4s:", ms=4, label="residual")
+    ours = geometric_mean(errors[B, design]["network"][1]) / (2 * np.pi)
+    ax.plot(sizes, ours, "C0--", label="error, interpolating")
+    anchor = geometric_mean(end["error"][:, 1])
+    ax.plot(sizes[1:], anchor * (sizes[1:] / 16) ** -3.0, "k:", label="$n^{-3}$")
+    ax.set(title=titles[B, design], xlabel="samples $n$", ylabel="mean square")
+    size_axis(ax, sizes)
+    ax.label_outer()
+axes[1, 1].remove()
+fig.legend(*axes[0, 0].get_legend_handles_labels(), ncols=3, loc="outside upper center")
+show(
+    fig,
+    caption="With the paper's optimiser the error falls at least as fast as $n^{-3}$, given "
+    "enough steps. After 15,000 it has a plateau on the grid. Lines are geometric means over three "
+    "seeds. The interpolating networks are those of the first figure.",
+    alt="Logarithmic plots of error against sample size. The final error falls a little faster than a dotted "
+    "line of slope minus three, and the residual rises towards it. On the grid, the error after "
+    "15,000 steps levels off.",
+)
+
+# %% [markdown]
+# Of the {glue:text}`descents` runs, {glue:text}`got_there` got there: all with few samples, and
+# few with many. The verdict is on the slope of all runs, over the same range as before. Three
+# other slopes show how much it depends on that choice.
 
 
 # %%
-def momentum_fits(**changes):
-    usual = {"weight_decay": 1e-4, "steps": 15_000, "spread": False}
-    return load_fits("band-fits-momentum", **usual | changes)
+def descent_slopes(case, measure="error", smallest=smallest, kept=True):
+    sizes, values = sizes_of[case], ends[case][measure]
+    chosen = np.broadcast_to((sizes >= smallest) & kept, values.shape)
+    pairs = zip(chosen, values, strict=True)
+    return np.array([log_slope(sizes[use], row[use]) for use, row in pairs if use.sum() > 1])
 
 
-descents = {B: momentum_fits(band_limit=B) for B in (5, 4)}
-later_slope, slope_of_all, by_rule = {}, {}, {}
-for B, group in descents.items():
-    sizes, (error,) = tabulate(group, lambda fit: fit.error)
-    later_slope[B] = log_slope(sizes[sizes >= smallest], error[sizes >= smallest])
-    slope_of_all[B] = log_slope(sizes, error)
-    by_rule[B] = compare([later_slope[B]], -3).verdict
+descent_results = {
+    case: {
+        "All runs": descent_slopes(case),
+        "… all sizes": descent_slopes(case, smallest=0),
+        "… at 15,000 steps": descent_slopes(case, "early error"),
+        "Runs that got there": descent_slopes(case, kept=got_there[case]),
+    }
+    for case in descended
+}
+expected = dict(zip(descended, ["differs", "reproduced", "differs"], strict=True))
+by_rule = {case: compare(descent_results[case]["All runs"], -3) for case in descended}
+as_expected = {case: by_rule[case].verdict == expected[case] for case in descended}
 
 # %% tags=["hide-input"]
-fig, (curves, floor) = plt.subplots(1, 2, figsize=(7.6, 3.6), sharey=True)
-series = descents[5]
-for fit, colour in zip([series[1], series[3], series[7]], ["C2", "C3", "C4"], strict=True):
-    step, loss = fit.run["history"]
-    curves.loglog(step + 1, loss, colour, label=f"$n={len(fit.x)}$")
-step, loss = fits[5, "equispaced"][-1].run["history"]
-curves.plot(step + 1, loss, "C0--", label="$n=64$, ours")
-curves.set(xlabel="step", ylabel="mean square", ylim=(1e-9, 10), title="residual in training")
-curves.legend(loc="lower right")
-sizes, ours = errors[5, "equispaced"]["network"]
-floor.loglog(sizes, [fit.error / (2 * np.pi) for fit in series], "C1o-", ms=4, label="error")
-floor.plot(sizes, [fit.residual for fit in series], "C1s:", ms=4, label="residual")
-floor.plot(sizes, geometric_mean(ours) / (2 * np.pi), "C0--", label="error, ours")
-floor.set(xlabel="samples $n$", title="at the end")
-floor.legend(loc="lower right")
-size_axis(floor, sizes)
-show(
-    fig,
-    caption="Momentum with weight decay, for $B=5$. The residual is the mean square at the samples, "
-    "and the error that over the interval. From about 40 samples on they nearly agree, and more "
-    "samples hardly help. Dashed: our Levenberg-Marquardt steps on the same architecture.",
-    alt="Left, training curves that creep down over thousands of steps, beside one that plunges within "
-    "tens of steps. Right, an error curve that levels off where the residual rises to meet it.",
+glue("descent_gentlest", max(result.mean for result in by_rule.values()), ".1f")
+glue("descent_steepest", min(result.mean for result in by_rule.values()), ".1f")
+table(
+    [
+        {"Slope": label}
+        | {
+            titles[case]: spread(found[label]) if found[label].size else "–"
+            for case, found in descent_results.items()
+        }
+        for label in descent_results[5, "equispaced"]
+    ],
+    caption=f"Slopes from $n={smallest}$ on, ± the seeds' standard deviation. A seed enters the "
+    "last row only if it got there at two of these sizes.",
 )
-for figure, B in [("Figure 3", 5), ("Figure 5", 4)]:
+for B, design in descended:
+    result, there = by_rule[B, design], got_there[B, design]
     claim(
         "sampling",
-        figure,
-        "unchecked",
-        name=f"momentum-band-{B}",
+        {5: "Figure 3", 4: "Figure 5"}[B],
+        expected[B, design],
+        name=f"momentum-band-{B}" + "-random" * (design == "random"),
         says=f"Trained by momentum with weight decay, for band limit {B}, the squared error on "
-        "equispaced samples scales as $n^{-3}$.",
-        evidence=f"We have one seed, which has not converged after 15,000 steps. Its slope from "
-        f"$n={smallest}$ on is {later_slope[B]:.2f}, for which the rule gives *{by_rule[B]}*. Over "
-        f"all sizes it is {slope_of_all[B]:.2f}.",
+        f"{design} samples scales as $n^{{-3}}$.",
+        passed=as_expected[B, design],
+        evidence=f"Our slope is {result.mean:.2f} ± {result.spread:.2f}, and the rule allows a "
+        f"distance of {result.tolerance:.2f} from $-3$. Of the {there.size} runs, {there.sum()} got "
+        "there. The target, the step size, the decay and the duration are ours.",
     )
 
 # %% [markdown]
-# For $B=5$ the curve is not straight, and over all sizes its slope agrees with the paper's. That
-# range is defensible, since the paper sets no equispaced size aside, but we tried it only after seeing
-# the results. For $B=4$ our slopes include a plateau, which the paper also sees and sets aside.
+# ## The plateau
 #
-# What holds the residual up? We change one thing at a time, at $n=64$. We also compare the end of the
-# plateau with an interpolating network.
+# For $B=4$ the paper's curve levels off at the largest sizes, which it puts down to numerical errors.
+# Ours does so too after 15,000 steps. We compare the end of that plateau with the same runs' final
+# error, and with an interpolating network's.
+#
+# What holds a short run up? We also change one thing at a time, for $B=5$ and $n=64$.
 
 # %%
 variants = {
@@ -422,13 +493,14 @@ variants = {
     "No weight decay": {"weight_decay": 0.0},
     "Kinks spread at the start": {"spread": True},
 }
+usual = {"band_limit": 5, "n": 64, "steps": trial_steps, "weight_decay": 1e-4, "spread": False}
 stalled = {
-    name: momentum_fits(band_limit=5, n=64, steps=trial_steps, **change)[0]
-    for name, change in variants.items()
+    name: load_fits("band-fits-momentum", **usual | change)[0] for name, change in variants.items()
 }
-plateau = descents[4][-1]
-interpolating_error = np.median(errors[4, "equispaced"]["network"][1][:, -1])
-over_interpolating = plateau.error / interpolating_error
+early, final = (
+    geometric_mean(ends[4, "equispaced"][when])[-1] for when in ("early error", "error")
+)
+interpolated = geometric_mean(errors[4, "equispaced"]["network"][1])[-1] / (2 * np.pi)
 
 # %% tags=["hide-input"]
 table(
@@ -437,7 +509,7 @@ table(
         for name, fit in stalled.items()
     ],
     spec=".2g",
-    caption=f"Mean squares for $B=5$, after {trial_steps:,} steps.",
+    caption=f"Mean squares of single runs for $B=5$, after {trial_steps:,} steps.",
 )
 claim(
     "sampling",
@@ -445,16 +517,15 @@ claim(
     "unchecked",
     name="plateau",
     says="The plateau at the largest sample sizes is probably due to numerical errors.",
-    evidence="Only the paper's own runs could settle it. In ours it comes from unfinished training: "
-    f"at $n=64$ the mean squared error is {plateau.error / (2 * np.pi):.2g} and the residual "
-    f"{plateau.residual:.2g}. In the same single precision an interpolating network's error is "
-    f"{over_interpolating:.0f} times smaller.",
+    evidence="Only the paper's own runs could settle it. In ours it comes from unfinished training. "
+    f"At $n=64$ the mean squared error is {early:.2g} after 15,000 steps, and {early / final:.0f} "
+    "times smaller after 200,000. In the same single precision an interpolating network's is "
+    f"{early / interpolated:.0f} times smaller.",
 )
 
 # %% [markdown]
-# [book's run] In these single runs, neither dropping the weight decay nor spreading the kinks lowers
-# the floor. The descent has slowed to a crawl, not stopped: a longer run, or another step size, may
-# well lower it.
+# [book's run] Neither dropping the weight decay nor spreading the kinks lowers the floor, but more
+# steps do.
 #
 # A measured slope thus mixes two regimes: a steep one while the network interpolates, and a flat one
 # once it does not. Their blend can give almost any exponent between, $-3$ among them. This does not
