@@ -410,6 +410,8 @@ for (B, design), end in ends.items():
     size_axis(ax, sizes)
     ax.label_outer()
 axes[1, 1].remove()
+axes[0, 1].set(xlabel="samples $n$")
+axes[0, 1].tick_params(labelbottom=True)
 fig.legend(*axes[0, 0].get_legend_handles_labels(), ncols=3, loc="outside upper center")
 show(
     fig,
@@ -461,7 +463,7 @@ table(
         for label in descent_results[5, "equispaced"]
     ],
     caption=f"Slopes from $n={smallest}$ on, ± the seeds' standard deviation. A seed enters the "
-    "last row only if it got there at two of these sizes.",
+    "last row only if it got there at two of these sizes, so that row rests on few runs.",
 )
 for B, design in descended:
     result, there = by_rule[B, design], got_there[B, design]
