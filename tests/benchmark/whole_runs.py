@@ -42,6 +42,6 @@ def convolution():
 
 
 def table_1():
-    """One seed of every size of Table 1 and Figure 2."""
+    """The whole grid of Table 1 and Figure 2."""
     with tempfile.TemporaryDirectory() as store:
-        return [{"minutes for seed 0": sweep_minutes(store, "table1", seed=0)}]
+        return [{"minutes": sweep_minutes(store, "table1")}]

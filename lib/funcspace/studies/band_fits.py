@@ -75,20 +75,21 @@ def compute(settings: Settings, device: str) -> dict[str, Any]:
 
 def _train(model: Any, x: Array, y: Array, settings: Settings) -> tuple[Array, dict[str, Array]]:
     """The residual at each step and, with `check_every`, rows of (step, residual, error)."""
-    from funcspace.sampling.descent import descend
-    from funcspace.sampling.fitting import interpolate
-
     if "lr" not in settings:
+        from funcspace.sampling.fitting import interpolate
+
         return interpolate(model, x, y, iterations=settings["steps"]), {}
+    from funcspace.sampling.descent import descend
+
     options = {name: settings[name] for name in ("lr", "steps", "momentum", "weight_decay")}
     if "check_every" not in settings:
         return descend(model, x, y, **options), {}
-    checks = []
+    checks, target = [], target_of(settings)
 
     def enough(step: int) -> bool:
         spline = Spline.from_network(model, -np.pi, np.pi)
         residual = np.mean((spline(x) - y) ** 2)
-        error = squared_error(spline, target_of(settings)) / (2 * np.pi)
+        error = squared_error(spline, target) / (2 * np.pi)
         checks.append([step, residual, error])
         return nearly_interpolates(residual, error)
 
@@ -166,7 +167,7 @@ MOMENTUM_FULL = _sweep(
     lr=0.01,
     momentum=0.5,
     weight_decay=1e-4,
-    steps=200_000,  # four CPU hours, if no run stops early
+    steps=200_000,  # set by the cost: the sweep takes about five CPU hours
     check_every=5_000,
     attempts=1,
     spread=False,

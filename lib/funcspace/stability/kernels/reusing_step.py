@@ -174,13 +174,14 @@ def _accumulate_groups(
         for h in numba.prange(len(parts)):
             g = np.int64(h)
             _accumulate(g, g, x, cache, (chosen, blocks), (w, scaled, beta), y, (r, parts, visits))
-    for k in range(len(parts)):
+        for k in range(1, len(parts)):
+            _add_to_first(parts, visits, k)
+    else:
         # One thread adds in the same order, through one part that stays in its cache.
-        into = k if threads else min(k, 1)
-        if not threads:
-            _accumulate(k, into, x, cache, scanned, network, y, out)
-        if k:
-            _add_to_first(parts, visits, into)
+        for k in range(len(parts)):
+            _accumulate(k, min(k, 1), x, cache, scanned, network, y, out)
+            if k:
+                _add_to_first(parts, visits, min(k, 1))
 
 
 @compiled()

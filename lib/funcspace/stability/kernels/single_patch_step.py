@@ -14,7 +14,7 @@ from funcspace.simd import exceeds, fma, lanes, load, mul, splat, spread, store,
 from funcspace.stability.kernels.fused_step import FusedStep
 from funcspace.stability.kernels.gates import threaded
 
-# With more inputs the matrix products outweigh the gates, and torch's are quicker.
+# A cautious limit: at twice as many inputs, torch's matrix products are quicker for wide networks.
 MOST_INPUTS = 16
 
 
@@ -61,6 +61,7 @@ def _accumulate(
                 store(out, at, fma(spread(x, x3 + c), p3, fma(spread(x, x2 + c), p2, moment)))
 
 
+# Not shared with `fused_step`: numba cannot cache a function that takes its kernel as an argument.
 @compiled(parallel=True)
 def _accumulate_groups(
     x: Array, y: Array, tiles: Array, beta: Array, parts: Array, r: Array, threads: bool
