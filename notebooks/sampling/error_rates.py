@@ -16,15 +16,18 @@
 # The slope depends on the design and the range, and on a grid with both ends it comes near $-3$ at
 # the larger sizes.
 #
-# With the paper's own optimiser the slopes run from {glue:text}`descent_gentlest` to
-# {glue:text}`descent_steepest`. [book's run] One of the three **reproduces** its number, narrowly, and
-# the others are steeper. Most of these runs do not reach interpolation.
+# With the paper's kind of optimiser the slopes run from {glue:text}`descent_gentlest` to
+# {glue:text}`descent_steepest`. [book's run] One of the four **reproduces** its number, and the others
+# are steeper. None of these four verdicts is firm: on the grid the slope passes through $-3$ as
+# training goes on, and on random samples three seeds are too few.
 
 # %% tags=["parameters"]
 smallest = 16  # the least sample size that enters a slope; at most 48
 trial_steps = 15_000  # length of the three runs in the last table
 
 # %% tags=["hide-input"]
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -356,33 +359,50 @@ glue("with_gap", spearmanr(largest_gaps, their_errors).statistic, ".2f")
 # The paper trains by stochastic gradient descent with momentum 0.5 and weight decay, until the
 # network has converged. It gives no step size, batch size, decay or duration. We take full batches,
 # the mean squared residual as the loss, a step of 0.01, a decay of $10^{-4}$ and PyTorch's default
-# initialisation, with three seeds at each size. For $B=4$ we have the grid only.
+# initialisation. We train three seeds at each size, on the grid with both ends and on random samples.
 #
-# Weight decay keeps the residual from vanishing. So we say that a run has *got there* when its mean
-# squared residual is at most $10^{-5}$, and at most 1% of its mean squared error. We look every
-# 5,000 steps, and stop a run when it has got there, or else after 200,000 steps. This rule was fixed
-# before these runs, but after we had seen shorter ones.
+# Weight decay keeps the residual from vanishing, so we need a stand-in for "converged". A run *nearly
+# interpolates* when its mean squared residual is at most $10^{-5}$, and at most 1% of its mean squared
+# error. We look every {glue:text}`check_every` steps, and stop a run when it does, or else after
+# {glue:text}`most_steps` steps. The cost set that limit: these runs took {glue:text}`descent_hours`
+# CPU hours. The rule was fixed before them, but after we had seen shorter ones.
 
 # %%
-descended = [(5, "equispaced"), (4, "equispaced"), (5, "random")]
+descended = [(B, design) for design in ("equispaced", "random") for B in (5, 4)]
 descents = {
     (B, design): load_fits("band-fits-momentum-full", band_limit=B, design=design)
     for B, design in descended
 }
+schedule = descents[5, "equispaced"][0].run.settings
+on_the_way = [15_000, 50_000, 100_000]
+early_steps = on_the_way[0]
+
+
+def error_after(fit, steps):
+    """A run that stopped sooner keeps its last error."""
+    step, _, error = fit.run["checks"].T
+    return error[step <= steps][-1]
+
+
+# %%
 measures = {
     "error": lambda fit: fit.error / (2 * np.pi),  # a mean square, like the residual
     "residual": lambda fit: fit.residual,
     "steps": lambda fit: fit.run["checks"][-1, 0],
-    "early error": lambda fit: fit.run["checks"][:3][-1, 2],  # after 15,000 steps at most
-}
+} | {steps: partial(error_after, steps=steps) for steps in on_the_way}
 ends = {
     case: {name: tabulate(group, measure)[1] for name, measure in measures.items()}
     for case, group in descents.items()
 }
 got_there = {case: nearly_interpolates(end["residual"], end["error"]) for case, end in ends.items()}
 sizes_of = {case: errors[case]["network"][0] for case in descended}
+hours = sum(fit.run.cpu_seconds for group in descents.values() for fit in group) / 3600
 
 # %% tags=["hide-input"]
+glue("check_every", schedule["check_every"], ",")
+glue("most_steps", schedule["steps"], ",")
+glue("descent_hours", hours, ".1f")
+glue("early_steps", early_steps, ",")
 glue("got_there", sum(there.sum() for there in got_there.values()))
 glue("descents", sum(there.size for there in got_there.values()))
 titles = {(B, design): f"$B={B}$, {design}" for B, design in descended}
@@ -392,7 +412,8 @@ for case, title in titles.items():
     columns[title] = [", ".join(by_seed) for by_seed in cells.T]
 table(
     [list(columns), *zip(*columns.values(), strict=True)],
-    caption="Thousands of steps after which each of the three seeds got there. A dash: it did not.",
+    caption="Thousands of steps after which each of the three seeds nearly interpolates. A dash: "
+    "it reached the limit first.",
 )
 
 fig, axes = plt.subplots(2, 2, figsize=(7.4, 5.8), sharex="col", sharey="row")
@@ -400,7 +421,7 @@ for (B, design), end in ends.items():
     ax, sizes = axes[int(design == "random"), 5 - B], sizes_of[B, design]
     ax.loglog(sizes, end["error"].T, "C1.", ms=3, alpha=0.5)
     ax.plot(sizes, geometric_mean(end["error"]), "C1o-", ms=4, label="error")
-    ax.plot(sizes, geometric_mean(end["early error"]), "C2-.", label="… at 15,000 steps")
+    ax.plot(sizes, geometric_mean(end[early_steps]), "C2-.", label=f"… at {early_steps:,} steps")
     ax.plot(sizes, geometric_mean(end["residual"]), "C4s:", ms=4, label="residual")
     ours = geometric_mean(errors[B, design]["network"][1]) / (2 * np.pi)
     ax.plot(sizes, ours, "C0--", label="error, interpolating")
@@ -409,61 +430,60 @@ for (B, design), end in ends.items():
     ax.set(title=titles[B, design], xlabel="samples $n$", ylabel="mean square")
     size_axis(ax, sizes)
     ax.label_outer()
-axes[1, 1].remove()
-axes[0, 1].set(xlabel="samples $n$")
-axes[0, 1].tick_params(labelbottom=True)
 fig.legend(*axes[0, 0].get_legend_handles_labels(), ncols=3, loc="outside upper center")
 show(
     fig,
-    caption="With the paper's optimiser the error falls at least as fast as $n^{-3}$, given "
-    "enough steps. After 15,000 it has a plateau on the grid. Lines are geometric means over three "
-    "seeds. The interpolating networks are those of the first figure.",
-    alt="Logarithmic plots of error against sample size. The final error falls a little faster than a dotted "
-    "line of slope minus three, and the residual rises towards it. On the grid, the error after "
-    "15,000 steps levels off.",
+    caption="From $n=16$ to 64 the final error falls about as fast as $n^{-3}$, or faster. After "
+    f"{early_steps:,} steps it has a plateau, most clearly on the grid. Lines are geometric means "
+    "over three seeds. The interpolating networks are those of the first figure.",
+    alt="Four logarithmic plots of error against sample size. The final error roughly follows a "
+    "dotted line of slope minus three, smoothly on the grid and in zigzags on random samples. On the "
+    "grid the early error levels off, and the residual rises towards the final error.",
 )
 
 # %% [markdown]
-# Of the {glue:text}`descents` runs, {glue:text}`got_there` got there: all with few samples, and
-# few with many. The verdict is on the slope of all runs, over the same range as before. Three
-# other slopes show how much it depends on that choice.
+# Of the {glue:text}`descents` runs, {glue:text}`got_there` nearly interpolate. [book's run] Every
+# run on at most 16 samples does, but few on 40 or more. The verdict is on the slope of all runs,
+# over the same range as before. We also take it over all sizes, and earlier in training.
+#
+# Three slopes can agree by luck. But a seed's runs at different sizes are independent, and the mean
+# slope is $\sum_n w_n\,\overline{\log e_n}$, for the errors $e_n$ and the least-squares weights $w_n$.
+# So its variance is $\frac13\sum_n w_n^2\operatorname{var}(\log e_n)$, which we can estimate from the
+# scatter at every size.
 
 
 # %%
-def descent_slopes(case, measure="error", smallest=smallest, kept=True):
-    sizes, values = sizes_of[case], ends[case][measure]
-    chosen = np.broadcast_to((sizes >= smallest) & kept, values.shape)
-    pairs = zip(chosen, values, strict=True)
-    return np.array([log_slope(sizes[use], row[use]) for use, row in pairs if use.sum() > 1])
+def descent_slopes(case, measure="error", smallest=smallest):
+    kept = sizes_of[case] >= smallest
+    return log_slope(sizes_of[case][kept], ends[case][measure][:, kept])
 
 
-descent_results = {
-    case: {
-        "All runs": descent_slopes(case),
-        "… all sizes": descent_slopes(case, smallest=0),
-        "… at 15,000 steps": descent_slopes(case, "early error"),
-        "Runs that got there": descent_slopes(case, kept=got_there[case]),
-    }
-    for case in descended
-}
-expected = dict(zip(descended, ["differs", "reproduced", "differs"], strict=True))
-by_rule = {case: compare(descent_results[case]["All runs"], -3) for case in descended}
+def standard_error(case):
+    kept = sizes_of[case] >= smallest
+    log_n, log_e = np.log(sizes_of[case][kept]), np.log(ends[case]["error"][:, kept])
+    w = (log_n - log_n.mean()) / np.sum((log_n - log_n.mean()) ** 2)
+    return np.sqrt(np.sum(w**2 * log_e.var(axis=0, ddof=1)) / len(log_e))
+
+
+expected = dict(zip(descended, ["differs", "reproduced", "differs", "differs"], strict=True))
+by_rule = {case: compare(descent_slopes(case), -3) for case in descended}
 as_expected = {case: by_rule[case].verdict == expected[case] for case in descended}
 
 # %% tags=["hide-input"]
 glue("descent_gentlest", max(result.mean for result in by_rule.values()), ".1f")
 glue("descent_steepest", min(result.mean for result in by_rule.values()), ".1f")
+rows = {f"{steps:,} steps": (steps,) for steps in on_the_way}
+rows |= {"The end": ("error",), "… all sizes": ("error", 0)}
 table(
     [
-        {"Slope": label}
-        | {
-            titles[case]: spread(found[label]) if found[label].size else "–"
-            for case, found in descent_results.items()
-        }
-        for label in descent_results[5, "equispaced"]
+        *(
+            {"Slope at": label} | {titles[c]: spread(descent_slopes(c, *how)) for c in descended}
+            for label, how in rows.items()
+        ),
+        {"Slope at": "Standard error"} | {titles[c]: f"{standard_error(c):.2f}" for c in descended},
     ],
-    caption=f"Slopes from $n={smallest}$ on, ± the seeds' standard deviation. A seed enters the "
-    "last row only if it got there at two of these sizes, so that row rests on few runs.",
+    caption=f"Slopes ± the seeds' standard deviation, from $n={smallest}$ on unless a row says "
+    "otherwise. The last row is for the mean slope at the end, from the scatter at every size.",
 )
 for B, design in descended:
     result, there = by_rule[B, design], got_there[B, design]
@@ -476,18 +496,45 @@ for B, design in descended:
         f"{design} samples scales as $n^{{-3}}$.",
         passed=as_expected[B, design],
         evidence=f"Our slope is {result.mean:.2f} ± {result.spread:.2f}, and the rule allows a "
-        f"distance of {result.tolerance:.2f} from $-3$. Of the {there.size} runs, {there.sum()} got "
-        "there. The target, the step size, the decay and the duration are ours.",
+        f"distance of {result.tolerance:.2f} from $-3$. The scatter at every size gives a standard "
+        f"error of {standard_error((B, design)):.2f}. After {on_the_way[-1]:,} steps the slope was "
+        f"{descent_slopes((B, design), on_the_way[-1]).mean():.2f}. Of the {there.size} runs, "
+        f"{there.sum()} nearly interpolate. The target, the step size, the decay and the duration "
+        "are ours.",
     )
 
 # %% [markdown]
+# [book's run] These verdicts follow the rule, but they are weak. On random samples the seeds do agree
+# by luck: both slopes are within two standard errors of $-3$, so **these runs do not contradict the
+# paper**. On the grid the slopes are precise, but they are still growing steeper when we stop. Each
+# passes through $-3$ on the way, so our limit on the steps decides which is reproduced.
+#
 # ## The plateau
 #
 # For $B=4$ the paper's curve levels off at the largest sizes, which it puts down to numerical errors.
-# Ours does so too after 15,000 steps. We compare the end of that plateau with the same runs' final
-# error, and with an interpolating network's.
-#
-# What holds a short run up? We also change one thing at a time, for $B=5$ and $n=64$.
+# After {glue:text}`early_steps` steps our curve on the grid is nearly flat too, and from much smaller
+# sizes on. We compare the end of that plateau with the same runs' final error, and with an
+# interpolating network's.
+
+# %%
+early, final = (geometric_mean(ends[4, "equispaced"][when])[-1] for when in (early_steps, "error"))
+interpolated = geometric_mean(errors[4, "equispaced"]["network"][1])[-1] / (2 * np.pi)
+
+# %% tags=["hide-input"]
+claim(
+    "sampling",
+    "Figure 5",
+    "unchecked",
+    name="plateau",
+    says="The plateau at the largest sample sizes is probably due to numerical errors.",
+    evidence="Only the paper's own runs could settle it. In ours it comes from unfinished training. "
+    f"On the grid at $n=64$ the mean squared error is {early:.2g} after {early_steps:,} steps, and "
+    f"{early / final:.0f} times smaller after {schedule['steps']:,}. In the same single precision an "
+    f"interpolating network's is {early / interpolated:.0f} times smaller.",
+)
+
+# %% [markdown]
+# What holds a short run up? We change one thing at a time, on the grid with $B=5$ and $n=64$.
 
 # %%
 variants = {
@@ -499,10 +546,8 @@ usual = {"band_limit": 5, "n": 64, "steps": trial_steps, "weight_decay": 1e-4, "
 stalled = {
     name: load_fits("band-fits-momentum", **usual | change)[0] for name, change in variants.items()
 }
-early, final = (
-    geometric_mean(ends[4, "equispaced"][when])[-1] for when in ("early error", "error")
-)
-interpolated = geometric_mean(errors[4, "equispaced"]["network"][1])[-1] / (2 * np.pi)
+[longest] = load_fits("band-fits-momentum-full", band_limit=5, design="equispaced", n=64, seed=0)
+stalled[f"Our settings, {schedule['steps']:,} steps"] = longest
 
 # %% tags=["hide-input"]
 table(
@@ -511,26 +556,15 @@ table(
         for name, fit in stalled.items()
     ],
     spec=".2g",
-    caption=f"Mean squares of single runs for $B=5$, after {trial_steps:,} steps.",
-)
-claim(
-    "sampling",
-    "Figure 5",
-    "unchecked",
-    name="plateau",
-    says="The plateau at the largest sample sizes is probably due to numerical errors.",
-    evidence="Only the paper's own runs could settle it. In ours it comes from unfinished training. "
-    f"At $n=64$ the mean squared error is {early:.2g} after 15,000 steps, and {early / final:.0f} "
-    "times smaller after 200,000. In the same single precision an interpolating network's is "
-    f"{early / interpolated:.0f} times smaller.",
+    caption=f"Mean squares of single runs for $B=5$, after {trial_steps:,} steps but for the last.",
 )
 
 # %% [markdown]
 # [book's run] Neither dropping the weight decay nor spreading the kinks lowers the floor, but more
 # steps do.
 #
-# A measured slope thus mixes two regimes: a steep one while the network interpolates, and a flat one
-# once it does not. Their blend can give almost any exponent between, $-3$ among them. This does not
+# On the grid, then, unfinished training flattens the curve, and the slope takes a range of values on
+# its way down, $-3$ among them. We cannot tell whether the paper's runs did the same. This does not
 # count against the theorems, but it means that such a plot cannot confirm their exponent. The
 # evidence that $n^{-3}$ is the right *worst case* is the network that
 # [attains it](../sampling/theorem_4.ipynb).

@@ -136,7 +136,7 @@ def entry(scheme, key):
     mean, cell = geometry(scheme, key).mean(), (scheme, key)
     ours = "" if np.isnan(mean) else f"{mean:.3g}"
     mark = {"reproduced": "✓", "differs": "✗"}.get(verdicts.get(cell))
-    return f"{ours} for {published[cell]:.3g} {mark}" if mark else ours
+    return f"{ours} for {published[cell]:.3g}\N{NO-BREAK SPACE}{mark}" if mark else ours
 
 
 table(

@@ -52,9 +52,12 @@ def compute(settings: Settings, device: str) -> dict[str, Any]:
 
 
 def cost(settings: Settings) -> float:
+    """Fitted to the times of Table 1's grid on a 2 GHz Xeon."""
     d, m = settings["d"], settings["m"]
-    reusing = 3.4 + 3.5 * d / max(settings["n"], 128)
-    nanoseconds = 1.3 + 0.1 * d if settings["model"] == "full" or d < 2 * m else reusing
+    if settings["model"] == "full" or d < 2 * m:
+        nanoseconds = 0.1 * d if d <= 16 else 1.3 + 0.1 * d  # A short patch has its own kernel.
+    else:
+        nanoseconds = 5 + 5 * d / max(settings["n"], 128)
     return 2 + 1e-9 * nanoseconds * settings["steps"] * settings["n"] * settings["width"]
 
 
