@@ -227,6 +227,30 @@ def _gradient(rows: Array, moments: Array, scale: float) -> tuple[Array, float]:
     return gradient, squares
 
 
+# A pass empties the processor's caches, so the interpreter is slow after it: compile the rest too.
+@compiled()
+def _descend(
+    rows: Array, beta: Array, parts: Array, r: Array, J: int, lr: float, clip: float
+) -> tuple[float, bool]:
+    mean, loss = residual_moments(r)
+    gradient, squares = _gradient(rows, parts[0], 1 / (len(r) * J))
+    norm = math.sqrt(squares + mean * mean)
+    rate = lr * clip / norm if norm > clip else lr
+    weights, slopes, length = rows.ravel(), gradient.ravel(), r.dtype.type(rate)
+    for at in range(len(weights)):
+        weights[at] -= length * slopes[at]
+    beta[0] -= rate * mean
+    return loss, norm > clip
+
+
+@compiled()
+def _burden(visits: Array, scan_cost: float, burden: Array) -> float:
+    """Fill in what the visits to each neuron cost, in scans, and return the total."""
+    for k in range(len(burden)):
+        burden[k] = visits[0, k] * (VISIT / scan_cost)
+    return burden.sum()
+
+
 class _Parity:
     """What the even steps keep, or the odd ones."""
 
@@ -244,13 +268,13 @@ class ReusingStep:
 
     def __init__(self, patches: Array, y: Array, rows: Array, beta: float) -> None:
         self._x, self._y, K = lay_out(patches), y, len(rows)
-        self._rows, self._beta = rows.copy(), y.dtype.type(beta)
+        self._rows, self._beta, self._J = rows.copy(), np.array([beta], y.dtype), patches.shape[1]
         norms, (n, vectors, C, _) = self._x.columns[:, :, -1], self._x.columns.shape
         self._norms = np.array([f(norms) for f in (np.nanmin, np.nanmean, np.nanmax)], float)
         self._parities = [_Parity(self._x, rows) for _ in range(2)]
         sums = self._parities[0].cache.sums
         self._scan_cost = n * vectors * (C - 1 + FLAG)
-        self._least_work = least_work(n, patches.shape[1], C - 2, K, y.itemsize)
+        self._least_work = least_work(n, self._J, C - 2, K, y.itemsize)
         self._w = aligned_zeros((K, self._x.rows.shape[2]), y.dtype)
         self._scaled = aligned_zeros(sums.shape[1:], y.dtype)
         self._parts = aligned_zeros((group_count(n), sums.shape[1]), y.dtype)
@@ -260,23 +284,16 @@ class ReusingStep:
 
     def step(self, lr: float, clip: float) -> tuple[float, bool]:
         self._evaluate()
-        n, J, _ = self._x.rows.shape
-        mean, loss = residual_moments(self._residuals)
-        gradient, squares = _gradient(self._rows, self._parts[0], 1 / (n * J))
-        norm = math.sqrt(squares + mean * mean)
-        rate = lr * clip / norm if norm > clip else lr
-        with np.errstate(all="ignore"):  # `train` reports an overflow
-            self._rows, self._beta = self._rows - rate * gradient, self._beta - rate * mean
         self._parities.reverse()
         self._evaluated = False
-        return loss, norm > clip
+        return _descend(self._rows, self._beta, self._parts, self._residuals, self._J, lr, clip)
 
     def loss(self) -> float:
         self._evaluate()
         return residual_moments(self._residuals)[1]
 
     def weights(self) -> tuple[Array, float]:
-        return self._rows.copy(), float(self._beta)
+        return self._rows.copy(), float(self._beta[0])
 
     def _evaluate(self) -> None:
         if self._evaluated:
@@ -290,14 +307,14 @@ class ReusingStep:
             now.regions["radius"] = -1
             self.work += FILL * self._scan_cost * len(rows)
         now.passes += 1
-        if now.cache.lengths.max() == capacity(self._x.rows.shape[1], len(rows)):
+        if now.cache.lengths.max() == capacity(self._J, len(rows)):
             now.regions["radius"] = -1  # A full list may have lost entries.
         count = review(now.regions, now.centres, rows, self._norms, now.burden, chosen)
         chosen = chosen[:count]
         scanned = chosen, _arrange(rows, now.regions, chosen, *arranged)
-        network = self._w, self._scaled, self._beta
+        network = self._w, self._scaled, self._beta[0]
         out = self._residuals, self._parts, self._visits
         _accumulate_groups(self._x, now.cache, scanned, network, self._y, out, threaded())
-        now.burden = self._visits[0] * (VISIT / self._scan_cost)
-        self.work += self._least_work + self._scan_cost * (len(chosen) + now.burden.sum())
+        scans = len(chosen) + _burden(self._visits, self._scan_cost, now.burden)
+        self.work += self._least_work + self._scan_cost * scans
         self._evaluated = True
