@@ -23,7 +23,7 @@
 
 # %% tags=["parameters"]
 smallest = 16  # the least sample size that enters a slope; at most 48
-trial_steps = 15_000  # length of the three runs in the last table
+trial_steps = 15_000  # length of the three short runs in the last table
 
 # %% tags=["hide-input"]
 from functools import partial
@@ -578,7 +578,7 @@ table(
 # funcspace run error_rates -p smallest 32
 # ```
 #
-# Or give the three runs of the last table four times as long, which takes about three minutes:
+# Or give the three short runs of the last table four times as long, which takes about three minutes:
 #
 # ```
 # funcspace sweep band-fits-momentum -p band_limit 5 -p n 64 -p steps 60000
