@@ -218,7 +218,7 @@ for figure, B in [("Figure 2", 5), ("Figure 4", 4)]:
 #
 # The paper's error bounds assume that the network *interpolates*: $f(x_i)=y_i$. Its optimiser is
 # gradient descent with momentum and weight decay. In [our runs](../sampling/error_rates.ipynb),
-# 200,000 such steps do not interpolate a few dozen samples. So we keep the
+# it does not interpolate a few dozen samples in the steps that we can afford. So we keep the
 # architecture and change the training in three ways.
 #
 # 1. **Levenberg-Marquardt steps, without weight decay.** Let $r$ hold the $n$ residuals and $J$
