@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -32,6 +34,7 @@ def assert_steps_are_exact(reusing, patches, y, lr, steps):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-12)])
+@pytest.mark.parametrize("look_up", [0, np.inf], ids=["sums looked up", "sums kept"])
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     n=st.integers(1, 100),
@@ -41,9 +44,13 @@ def assert_steps_are_exact(reusing, patches, y, lr, steps):
     lr=st.sampled_from([0.01, 0.3, 0.9]),
     clip=st.sampled_from([0.05, 2.0]),
 )
-def test_every_step_equals_one_that_evaluates_all_gates(dtype, tolerance, n, J, m, K, lr, clip):
+def test_every_step_equals_one_that_evaluates_all_gates(
+    dtype, tolerance, look_up, n, J, m, K, lr, clip
+):
     patches, y, rows, beta = problem(n, J, m, K, seed=n + J, dtype=dtype)
-    reusing = ReusingStep(patches, y, rows, beta)
+    with mock.patch.object(gate_cache, "LOOK_UP", look_up):
+        reusing = ReusingStep(patches, y, rows, beta)
+    assert (reusing._parities[0].cache.sums.size == 0) == (look_up == 0 and J <= 10)
     for _ in range(60):
         fresh = FusedStep(patches, y, *reusing.weights())
         loss, clipped = fresh.step(lr, clip)
@@ -91,10 +98,21 @@ def test_filling_the_sums_afresh_changes_no_step(monkeypatch):
     assert_steps_are_exact(ReusingStep(patches, y, rows, beta), patches, y, 0.5, steps=60)
 
 
-def test_reuse_gives_the_same_bits_on_any_number_of_threads():
+@pytest.mark.parametrize(("J", "kept"), [(10, False), (11, True)])
+def test_a_wide_network_keeps_no_sums_up_to_ten_patches(J, kept):
+    patches, y, rows, beta = problem(37, J, 10, 1024, seed=0)
+    reusing = ReusingStep(patches, y, rows, beta)
+    assert bool(reusing._parities[0].cache.sums.size) == kept
+    assert_steps_are_exact(reusing, patches, y, 0.002, steps=30)
+    before, after = (patches @ w[:, :10].T > w[:, 10] for w in (rows, reusing.weights()[0]))
+    assert (before != after).any()
+
+
+@pytest.mark.parametrize(("J", "K"), [(40, 30), (10, 200)], ids=["sums kept", "sums looked up"])
+def test_reuse_gives_the_same_bits_on_any_number_of_threads(J, K):
     def run(threads):
         with torch_thread_count(threads):
-            reusing = ReusingStep(*problem(200, 40, 10, 30, seed=0, dtype=np.float32))
+            reusing = ReusingStep(*problem(200, J, 10, K, seed=0, dtype=np.float32))
             return [reusing.step(0.9, 1.0) for _ in range(80)], reusing.weights()[0].tobytes()
 
     assert run(1) == run(2)

@@ -5,6 +5,7 @@ within the band rho_w |z| + rho_b of what it was, by Cauchy-Schwarz. A gate furt
 zero cannot flip. The others are *watched*, and a flip adds or removes one patch from one sum.
 """
 
+import math
 from typing import NamedTuple
 
 import numba
@@ -34,6 +35,11 @@ from funcspace.simd import (
 SCAN_BLOCK = 6
 # Past this share of watched gates, a scan of them all is about as cheap.
 MOST_WATCHED = 1 / 16
+# Two tables of 2^TABLE_BITS subset sums cover a sample with few patches, and stay in the cache.
+TABLE_BITS = 5
+# Costs in vector multiply-adds, fitted to timings: of one vector of sums that is read from memory,
+# and of one that is looked up in those tables.
+READ, LOOK_UP = 13.0, 7.0
 MOST_BYTES = 2**31
 MOST_VECTORS = 32  # numpy's limit on axes, for `Patches.unrolled`
 
@@ -51,11 +57,28 @@ class GateCache(NamedTuple):
     gates: Array  # (n, words): a bit a gate
     watched: Array  # (n, capacity and a spare vector): twice a gate's number, plus 1 if it is open
     lengths: Array  # (n,): of these lists. One that is full may have lost entries.
-    sums: Array  # (n, K (m + 1) and some room): J s_ik
+    sums: Array  # (n, K (m + 1) and some room): J s_ik, or (n, 0) if they are not kept
 
 
-def _shift(J: int, L: int) -> int:
-    return (max(J, L) - 1).bit_length()
+def _shift(J: int) -> int:
+    """A neuron has at least 16 bits: a whole vector of gates, and a word for `pool_gates`."""
+    return (max(J, 16) - 1).bit_length()
+
+
+def pooling_work(J: int, m: int, K: int, L: int) -> tuple[float, float]:
+    """What a sample's sums cost in a pass if they are kept, and if they are looked up."""
+    look_up = LOOK_UP * (K + 2**TABLE_BITS) * round_up(m + 1, L) / L
+    return READ * K * (m + 1) / L, look_up if J <= 2 * TABLE_BITS else math.inf
+
+
+def keeps_sums(J: int, m: int, K: int, L: int) -> bool:
+    kept, looked_up = pooling_work(J, m, K, L)
+    return kept <= looked_up
+
+
+def sums_length(x: Patches, K: int) -> int:
+    _, _, C, L = x.columns.shape
+    return round_up(K * (C - 1) + x.rows.shape[2], 2 * L)
 
 
 def capacity(J: int, K: int) -> int:
@@ -72,24 +95,24 @@ def lay_out(patches: Array) -> Patches:
         block, count = columns[:, j // L], min(L, J - j)
         block[:, :-1, :count] = rows[:, j : j + L, : m + 1].transpose(0, 2, 1)
         block[:, -1, :count] = np.linalg.norm(patches[:, j : j + L], axis=2)
-    return Patches(rows, columns, _shift(J, L), np.empty((0,) * (rows.shape[2] // L)))
+    return Patches(rows, columns, _shift(J), np.empty((0,) * (rows.shape[2] // L)))
 
 
 def empty_cache(x: Patches, K: int) -> GateCache:
-    (n, J, R), (_, _, C, L) = x.rows.shape, x.columns.shape
+    (n, J, _), (_, _, C, L) = x.rows.shape, x.columns.shape
     return GateCache(
         gates=np.zeros((n, round_up(K << x.shift, 64) // 64), np.int64),
         watched=np.zeros((n, capacity(J, K) + L), np.uint32),
         lengths=np.zeros(n, np.int64),
-        sums=aligned_zeros((n, round_up(K * (C - 1) + R, 2 * L)), x.rows.dtype),
+        sums=aligned_zeros((n, sums_length(x, K) * keeps_sums(J, C - 2, K, L)), x.rows.dtype),
     )
 
 
 def cache_fits(n: int, J: int, m: int, K: int, itemsize: int) -> bool:
     """Whether two caches and the two layouts of the patches are within the limits."""
     L = lanes_of(f"f{itemsize}")
-    gates = K << _shift(J, L)
-    one_cache = K * (m + 1) * itemsize + gates // 8 + 4 * capacity(J, K)
+    gates = K << _shift(J)
+    one_cache = K * (m + 1) * itemsize * keeps_sums(J, m, K, L) + gates // 8 + 4 * capacity(J, K)
     layouts = itemsize * (J * round_up(m + 1, L) + round_up(J, L) * (m + 2))
     return n * (2 * one_cache + layouts) <= MOST_BYTES and gates < 2**31 and m < MOST_VECTORS * L
 
@@ -213,6 +236,6 @@ def visit(
             gates[np.uint64(gate >> 6)] ^= 1 << (gate & 63)
             to, patch, change = (gate >> shift) * C, (gate & last_patch) * R, splat(real(sign))
             # A row ends in zeros, which leave the next neuron's sums as they are.
-            for c in range(0, R, L):
+            for c in range(0, R if len(sums) else 0, L):
                 store(sums, to + c, fma(change, load(rows, patch + c), load(sums, to + c)))
             flipped &= flipped - 1

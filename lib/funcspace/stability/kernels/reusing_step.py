@@ -15,15 +15,11 @@ from funcspace.jit import compiled
 from funcspace.simd import (
     add,
     aligned_zeros,
-    fma,
     lanes,
     lanes_of,
     load,
     prefetch,
-    splat,
     store,
-    total,
-    zeros,
 )
 from funcspace.stability.kernels.fused_step import group_count, residual_moments
 from funcspace.stability.kernels.gate_cache import (
@@ -35,15 +31,18 @@ from funcspace.stability.kernels.gate_cache import (
     empty_cache,
     lay_out,
     list_flagged,
+    pooling_work,
     scan,
+    sums_length,
     visit,
 )
 from funcspace.stability.kernels.gates import threaded
+from funcspace.stability.kernels.pooling import empty_tables, pool_gates, pool_sums
 from funcspace.stability.kernels.regions import no_regions, review
 
 # Costs in vector multiply-adds, fitted to timings: of one visit, of flagging one vector of gates,
-# of reading one vector of sums from memory, of updating one of weights, and of a step's calls.
-VISIT, FLAG, READ, UPDATE, OVERHEAD = 22.0, 6.0, 13.0, 300.0, 1e5
+# of updating one vector of weights, and of a step's calls.
+VISIT, FLAG, UPDATE, OVERHEAD = 22.0, 6.0, 300.0, 1e5
 # The cost of a fill in scans, and the passes after which one clears the sums' rounding errors.
 FILL, REFILL = 2.0, 500
 # Words of flags that are listed at once, and the samples of which one has its visits counted.
@@ -52,7 +51,8 @@ CHUNK, COUNTED = 64, 4
 
 def least_work(n: int, J: int, m: int, K: int, itemsize: int) -> float:
     """The cost of a step that has no gate to evaluate."""
-    return OVERHEAD + (READ * n + UPDATE) * K * (m + 1) / lanes_of(f"f{itemsize}")
+    L = lanes_of(f"f{itemsize}")
+    return OVERHEAD + n * min(pooling_work(J, m, K, L)) + UPDATE * K * (m + 1) / L
 
 
 @numba.njit(inline="always")
@@ -66,8 +66,8 @@ def _drop(entries: Array, count: int, shift: int, dropped: Array) -> int:
 
 
 @numba.njit(inline="always")
-def _fetch(x: Patches, i: int, cache: GateCache) -> None:
-    """Ask for the first lines of all that sample i's visits read: for few patches, that is all."""
+def _fetch(x: Patches, i: int, cache: GateCache, chosen: Array) -> None:
+    """Ask for the first lines of what sample i's scan and visits read: with few patches, all."""
     L, patches, columns = lanes(x.rows), x.rows[0].size, x.columns[0].size
     for at in range(0, min(patches, 64 * L), L):
         prefetch(x.rows, i * patches + at)
@@ -75,31 +75,8 @@ def _fetch(x: Patches, i: int, cache: GateCache) -> None:
         prefetch(x.columns, i * columns + at)
     for at in range(0, min(cache.lengths[i], 64 * L) + L, L):
         prefetch(cache.watched, i * cache.watched.shape[1] + at)
-
-
-@numba.njit(inline="always")
-def _pool(sums: Array, scaled: Array, part: Array, first: int, end: int, pulls: Array) -> None:
-    """Add `pulls` times the sums of the four samples before `first` to `part`.
-
-    Then replace `pulls` by the next four samples' outputs. One loop does both, so that the first
-    job runs from the cache while the second waits for memory. No sample from `end` on is read.
-    """
-    size, L = len(scaled), lanes(scaled)
-    p0, p1, p2, p3 = splat(pulls[0]), splat(pulls[1]), splat(pulls[2]), splat(pulls[3])
-    last, before = (end - 1) * size, max(first - 4, 0) * size
-    a0, a1, a2 = min(before, last), min(before + size, last), min(before + 2 * size, last)
-    a3, b0 = min(before + 3 * size, last), min(first * size, last)
-    b1, b2, b3 = min(b0 + size, last), min(b0 + 2 * size, last), min(b0 + 3 * size, last)
-    f0 = f1 = f2 = f3 = zeros(scaled)
-    for at in range(0, size, L):
-        for b in (b0, b1, b2, b3):
-            prefetch(sums, b + at + 16 * L)
-        w = load(scaled, at)
-        f0, f1 = fma(w, load(sums, b0 + at), f0), fma(w, load(sums, b1 + at), f1)
-        f2, f3 = fma(w, load(sums, b2 + at), f2), fma(w, load(sums, b3 + at), f3)
-        moment = fma(p1, load(sums, a1 + at), fma(p0, load(sums, a0 + at), load(part, at)))
-        store(part, at, fma(p3, load(sums, a3 + at), fma(p2, load(sums, a2 + at), moment)))
-    pulls[0], pulls[1], pulls[2], pulls[3] = total(f0), total(f1), total(f2), total(f3)
+    for k in chosen[: 64 if cache.sums.size else 0]:
+        prefetch(cache.gates, i * cache.gates.shape[1] + (k << x.shift >> 6))
 
 
 # Without numba's runtime nothing can be allocated, and no slice pays for an atomic reference count.
@@ -108,7 +85,7 @@ def _pass_over(
     x: Patches, cache: GateCache, scanned: Any, network: Any, y: Array, out: Any, scratch: Any
 ) -> None:
     (chosen, blocks), (w, scaled, beta), (start, end, r, part, visits) = scanned, network, out
-    flags, found, terms, dropped, pulls = scratch
+    flags, found, terms, dropped, pulls, tabled = scratch
     J, L = x.rows.shape[1], lanes(y)
     room = cache.watched.shape[1] - L
     for four in range(start, end + 4, 4):
@@ -130,8 +107,11 @@ def _pass_over(
             for q in range(length * (i % COUNTED == 0)):
                 visits[np.uint64(watched[np.uint64(q)] >> (x.shift + 1))] += COUNTED
         for i in range(four + 4, min(four + 8, end)):
-            _fetch(x, i, cache)
-        _pool(cache.sums, scaled, part, four, end, pulls)
+            _fetch(x, i, cache, chosen)
+        if cache.sums.size:
+            pool_sums(cache.sums, scaled, part, four, end, pulls)
+        else:
+            pool_gates(x, tabled, scaled, part, four, end, pulls)
         for q in range(4):
             i = min(four + q, end - 1)
             if four + q < end:
@@ -152,7 +132,8 @@ def _accumulate(
     parts[into].fill(0)
     visits[into].fill(0)
     group = g * len(y) // len(parts), (g + 1) * len(y) // len(parts), r, parts[into], visits[into]
-    scratch = flags, found, terms, dropped, np.zeros(4, y.dtype)
+    tabled = cache.gates.view(np.uint16), visits.shape[1], empty_tables(x, cache.sums.size == 0)
+    scratch = flags, found, terms, dropped, np.zeros(4, y.dtype), tabled
     _pass_over(x, cache, scanned, network, y, group, scratch)
 
 
@@ -193,7 +174,8 @@ def _fill(x: Patches, cache: GateCache, blocks: Array, K: int) -> None:
         cache.gates[i], cache.lengths[i] = 0, 0
         scan(x, i, cache.gates, every, blocks, flags)
         cache.gates[i] = flags[:words]
-        add_up(x, i, cache, K)
+        if cache.sums.size:
+            add_up(x, i, cache, K)
 
 
 @compiled()
@@ -272,12 +254,12 @@ class ReusingStep:
         norms, (n, vectors, C, _) = self._x.columns[:, :, -1], self._x.columns.shape
         self._norms = np.array([f(norms) for f in (np.nanmin, np.nanmean, np.nanmax)], float)
         self._parities = [_Parity(self._x, rows) for _ in range(2)]
-        sums = self._parities[0].cache.sums
+        length = sums_length(self._x, K)
         self._scan_cost = n * vectors * (C - 1 + FLAG)
         self._least_work = least_work(n, self._J, C - 2, K, y.itemsize)
         self._w = aligned_zeros((K, self._x.rows.shape[2]), y.dtype)
-        self._scaled = aligned_zeros(sums.shape[1:], y.dtype)
-        self._parts = aligned_zeros((group_count(n), sums.shape[1]), y.dtype)
+        self._scaled = aligned_zeros((length,), y.dtype)
+        self._parts = aligned_zeros((group_count(n), length), y.dtype)
         self._visits = np.zeros((len(self._parts), K), np.int64)
         self._chosen = np.zeros(K, np.int64)
         self._residuals, self._evaluated, self.work = np.zeros_like(y), False, 0.0
