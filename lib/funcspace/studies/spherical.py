@@ -56,6 +56,8 @@ def cost(settings: Settings) -> float:
     d, m = settings["d"], settings["m"]
     if settings["model"] == "full" or d < 2 * m:
         nanoseconds = 0.1 * d if d <= 16 else 1.3 + 0.1 * d  # A short patch has its own kernel.
+    elif d // m <= 10:
+        nanoseconds = 4.7  # So few patches' sums are looked up.
     else:
         nanoseconds = 5 + 5 * d / max(settings["n"], 128)
     return 2 + 1e-9 * nanoseconds * settings["steps"] * settings["n"] * settings["width"]
