@@ -1,7 +1,7 @@
 """From four samples' gated sums to their outputs and their share of the gradient.
 
-Both functions add `pulls` times the sums of the four samples before `first` to `part`, and then
-replace `pulls` by the outputs of the next four. They read no sample from `end` on.
+`pool_sums` and `pool_gates` both add `pulls` times the sums of the four samples before `first` to
+`part`, and then replace `pulls` by the outputs of the next four. They read no sample from `end` on.
 """
 
 from typing import Any
