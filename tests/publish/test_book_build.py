@@ -11,7 +11,7 @@ from filelock import FileLock
 from funcspace.cli import main
 from funcspace.paths import ROOT
 from funcspace.publish.book import cache, contents
-from funcspace.publish.book.build import build
+from funcspace.publish.book.build import build, read_book
 from funcspace.publish.book.chapters import all_chapters
 from funcspace.publish.book.edition import Edition
 from funcspace.publish.book.site import Site
@@ -170,6 +170,20 @@ def test_a_missing_or_malformed_piece_is_named_before_anything_runs(book, name, 
     (book / name).write_text(text)
     failure(book, message)
     assert not (book / "out").exists()
+
+
+def test_notebooks_of_a_folder_that_is_no_book_are_refused(tmp_path, capsys):
+    assert main(["notebooks", str(tmp_path / "mistyped"), "--out", str(tmp_path / "out")]) == 1
+    assert "is not a book" in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "entry", ["- file: {}", '- file: "{}"', "- {{file: {}}}", "- file: {} # !"]
+)
+def test_chapters_follow_the_contents_however_those_are_written(book, entry):
+    entries = [entry.format(f"notebooks/sampling/{stem}") for stem in ("squares", "jensen")]
+    (book / "book/_toc.yml").write_text("\n".join(["root: book/intro", "chapters:", *entries, ""]))
+    assert [chapter.stem for chapter in read_book(book).chapters] == ["squares", "jensen"]
 
 
 def test_a_displayed_formula_that_is_not_the_checked_one_fails(built):

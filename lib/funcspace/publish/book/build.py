@@ -38,7 +38,7 @@ def build(
     book = read_book(root)
     if with_pdf:
         pdf.find_browser()
-    with _workshop(out, book.root) as cache:
+    with _workshop(out, book) as cache:
         site = Site(out / "html", work := cache.folder.parent)
         singles = (book.root / name for name in ("_config.yml", "LICENSE"))
         sources = digest(
@@ -82,23 +82,24 @@ def read_book(root: Path) -> Book:
             if name not in {*written, *contents.SUPPLIED} and not (root / f"{name}.md").exists()
         ]
     )
-    return Book(root, Edition.of(root), inventory, table, pages)
+    chapters.sort(key=lambda chapter: listed.index(chapter.name))
+    return Book(root, Edition.of(root), inventory, table, pages, chapters)
 
 
 def notebooks(out: Path, *, root: Path = ROOT, built: Path = Path("_build")) -> None:
     """Write every chapter into `out` as a plain notebook. It reuses what ran for `built`."""
-    edition = Edition.of(root := root.resolve())
+    book = read_book(root)
     require_writable(out)
-    with _workshop(built if (built / WORK).is_dir() else out, root) as cache:
-        files = export.notebook_files(root, _execute(root, cache, None), edition)
-    export.write_notebooks(out, files | export.binder_files(edition))
+    with _workshop(built if (built / WORK).is_dir() else out, book) as cache:
+        files = export.notebook_files(book.root, _execute(book.root, cache, None), book.edition)
+    export.write_notebooks(out, files | export.binder_files(book.edition))
 
 
 @contextmanager
-def _workshop(out: Path, root: Path) -> Iterator[Cache]:
+def _workshop(out: Path, book: Book) -> Iterator[Cache]:
     """The executed notebooks that are kept in `out`, locked against other builds."""
     work = out.absolute() / WORK
-    if any(work.resolve().is_relative_to(root / name) for name in _SOURCES):
+    if any(work.resolve().is_relative_to(book.root / name) for name in _SOURCES):
         raise ValueError(f"{out} lies among the book's sources. Choose another --out.")
     require_writable(work)
     try:
@@ -107,10 +108,10 @@ def _workshop(out: Path, root: Path) -> Iterator[Cache]:
         raise ValueError(
             f"Another build is writing to {out}. Wait, or use another --out."
         ) from None
-    ours = markup.REFERENCES.set(root / contents.BIBLIOGRAPHY)
+    ours = markup.REFERENCES.set(book.root / contents.BIBLIOGRAPHY)
     try:
         with lock:
-            yield Cache(work / "executed", root, all_chapters(root))
+            yield Cache(work / "executed", book.root, book.chapters)
     finally:
         markup.REFERENCES.reset(ours)
 

@@ -75,13 +75,9 @@ def _quote_variables(notebook: NotebookNode) -> None:
 
 
 def all_chapters(root: Path) -> list[Chapter]:
-    """Every notebook, in the order of the table of contents, or else by name."""
+    """Every notebook, by name."""
     paths = sorted(root.glob("notebooks/[!._]*/[!._]*.py"))
-    names = [path.relative_to(root).with_suffix("").as_posix() for path in paths]
-    toc = root / "book" / "_toc.yml"
-    contents = toc.read_text(encoding="utf-8") + "\n" if toc.is_file() else ""
-    names.sort(key=lambda name: contents.find(f"{name}\n"))
-    return [Chapter(root, name) for name in names]
+    return [Chapter(root, path.relative_to(root).with_suffix("").as_posix()) for path in paths]
 
 
 def find_chapter(root: Path, name: str) -> Chapter:

@@ -40,6 +40,7 @@ class Book:
     inventory: ledger.Inventory
     table: Any  # of contents
     pages: list[contents.Page]
+    chapters: list[Chapter]  # in reading order
 
 
 def stage(book: Book, notebooks: Notebooks, folder: Path) -> list[str]:
