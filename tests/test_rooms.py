@@ -5,6 +5,7 @@ from graphlib import TopologicalSorter
 
 import funcspace
 from funcspace.paths import PACKAGE, ROOT
+from funcspace.publish.book.cache import RUNNER
 
 MATHEMATICS = {"sampling", "stability", "kernels"}
 MAY_IMPORT = {
@@ -67,3 +68,10 @@ def test_no_chapter_or_study_imports_the_builder():
     paths = [*ROOT.glob("notebooks/*/*.py"), *ROOT.glob("data/*.py")]
     rooms = {(path.name, room(name)) for path in paths for name in imported_by(path)}
     assert rooms and [pair for pair in rooms if pair[1] == "publish.book"] == []
+
+
+def test_the_cache_of_notebooks_watches_all_of_the_builder_that_executes_them():
+    reached = ["funcspace.publish.book.execution"]
+    for module in reached:
+        reached += [n for n in imported_by(MODULES[module]) if room(n) == "publish.book"]
+    assert {name.rpartition(".")[2] for name in reached} == set(RUNNER)

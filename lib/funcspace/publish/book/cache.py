@@ -15,7 +15,7 @@ from funcspace.publish.book.chapters import Chapter
 from funcspace.publish.book.execution import rechecking
 from funcspace.publish.book.probe import state_of
 
-_RUNNER = ("chapters", "execution", "nursery", "probe", "ties")
+RUNNER = ("chapters", "execution", "nursery", "parameters", "probe", "tex_values", "ties")
 
 
 def folder_digest(folder: Path, skip: Iterable[str] = ()) -> str:
@@ -37,7 +37,7 @@ class Cache:
         self.folder = folder
         folder.mkdir(exist_ok=True)
         # Of the site's builder, only what runs and judges a notebook can change its outputs.
-        runner = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _RUNNER)
+        runner = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in RUNNER)
         library = digest(folder_digest(PACKAGE, skip=["_book", "book"]), *runner)
         data = digest(bytes(root.resolve()), folder_digest(root / "data"))
         shared = digest(library, data, sys.version, *package_versions())
