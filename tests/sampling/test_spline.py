@@ -246,6 +246,7 @@ def test_a_network_that_is_not_what_its_class_says_is_refused():
     replaced.forward, moved.patches = torch.tanh, lambda X: X[:, None] + 1
     for model, message in [
         (SharedNet([[0], [1]], 2), "2 inputs"),
+        (nn.Sequential(nn.Linear(1, 4), SharedNet([[0, 1], [2, 3]], 2)), "4 inputs"),
         (tripled, "hook"),
         (nn.Sequential(replaced), r"model\[0\]"),
         (moved, "usual forward"),

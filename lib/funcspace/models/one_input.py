@@ -42,9 +42,10 @@ def _read_layers(model: nn.Module) -> list[Layer]:
             add(name, module.weight, module.bias, leak)
             leak = 1.0
         elif acts_as(module, SharedNet):
+            if (inputs := int(module.fields.max()) + 1) > 1:
+                raise ValueError(f"{name} takes {inputs} inputs, but a spline's SharedNet has one.")
             # With one input every patch is (x, ..., x), so a filter acts as the sum of its weights.
-            sums = module.W.double().sum(1, keepdim=True).expand(-1, int(module.fields.max()) + 1)
-            add(name, sums, -module.b, leak)
+            add(name, module.W.double().sum(1, keepdim=True), -module.b, leak)
             add(name, module.v[None], module.beta[None], 0.0)
             leak = 1.0
         elif acts_as(module, nn.ReLU, nn.LeakyReLU):
