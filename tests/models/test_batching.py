@@ -42,6 +42,8 @@ MIDDLES = {
 LOSSES = {
     "mean": (lambda out, y: squares(out, y).mean(), True),
     "sum": (lambda out, y: each(out, y).sum(), True),
+    "old sum": (lambda out, y: F.cross_entropy(out, y, reduce=False).sum(), True),
+    "old mean": (lambda out, y: F.cross_entropy(out, y, WEIGHTS, reduce=True), True),
     "class weights": (lambda out, y: F.cross_entropy(out, y, WEIGHTS), True),
     "ignored class": (lambda out, y: F.cross_entropy(out, y, ignore_index=1), True),
     "two means": (lambda out, y: F.cross_entropy(out, y, WEIGHTS) + out.square().mean(), True),
@@ -53,6 +55,7 @@ LOSSES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:size_average and reduce")
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "middle, loss", [("tanh", loss) for loss in LOSSES] + [(m, "mean") for m in list(MIDDLES)[1:]]

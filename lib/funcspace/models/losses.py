@@ -73,9 +73,11 @@ class Divided(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in (functional.cross_entropy, functional.nll_loss):
             labels, weight = args[1], kwargs["weight"]
-            mean = kwargs["reduction"] == "mean" and kwargs["size_average"] is not False
+            deprecated = kwargs["size_average"], kwargs["reduce"]  # These overrule `reduction`.
+            mean = kwargs["reduction"] == "mean" and False not in deprecated
             if mean and not labels.is_floating_point() and (divisor := next(self._divisors, None)):
                 kept = labels[labels != kwargs["ignore_index"]].long()
                 self.weights.append(len(kept) if weight is None else float(weight[kept].sum()))
-                return func(*args, **kwargs | {"reduction": "sum", "size_average": None}) / divisor
+                summed = {"reduction": "sum", "size_average": None, "reduce": None}
+                return func(*args, **kwargs | summed) / divisor
         return func(*args, **kwargs or {})
