@@ -188,10 +188,16 @@ def test_a_loader_that_repeats_or_favours_samples_is_refused():
         RandomSampler(data, replacement=True),
         RandomSampler(data, num_samples=1000),
         WeightedRandomSampler(range(1, 101), 80, replacement=False),
+        torch.utils.data.SubsetRandomSampler(torch.arange(100).repeat(3)),
+        [*range(100), 0],
     ]:
         with pytest.raises(ValueError, match="independent draws"):
             fs.risk_bound(conv(), DataLoader(data, 32, sampler=sampler), **options)
+    with pytest.raises(ValueError, match="independent draws"):
+        fs.risk_bound(conv(), DataLoader(data, batch_sampler=[range(100)] * 2), **options)
     assert fs.risk_bound(conv(), DataLoader(data, 32, shuffle=True), **options).scored == 88
+    stream = torch.utils.data.datapipes.iter.IterableWrapper(list(data))
+    assert fs.risk_bound(conv(), DataLoader(stream, 32), **options).scored == 88
 
 
 def test_a_network_whose_output_is_lost_to_rounding_is_refused():

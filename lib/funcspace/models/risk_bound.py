@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import RandomSampler, WeightedRandomSampler
+from torch.utils.data import DataLoader, IterableDataset, WeightedRandomSampler
 
 from funcspace.arrays import as_count, as_positive
 from funcspace.models.batches import all_samples
@@ -78,10 +78,12 @@ def risk_bound(
 
 
 def _refuse_resampling(X: Any) -> None:
-    sampler = getattr(getattr(X, "batch_sampler", None), "sampler", getattr(X, "sampler", None))
-    repeats = isinstance(sampler, RandomSampler) and (
-        sampler.replacement or len(sampler) > len(sampler.data_source)
-    )
+    if not isinstance(X, DataLoader) or isinstance(X.dataset, IterableDataset):
+        return
+    batches = X.sampler if X.batch_sampler is None else X.batch_sampler
+    sampler = getattr(batches, "sampler", batches)
+    drawn = [str(index) for batch in batches for index in np.atleast_1d(batch).tolist()]
+    repeats = getattr(sampler, "replacement", False) or len(set(drawn)) < len(drawn)
     if repeats or isinstance(sampler, WeightedRandomSampler):
         raise ValueError(
             f"The samples must be independent draws, but the loader's {type(sampler).__name__} "
