@@ -1,6 +1,7 @@
 """How near a training run is to the edge of stability, measured as it goes."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -87,13 +88,10 @@ class Monitor:
             )
         self.steps: list[int] = []
         self.ratios: list[float] = []
-        self._model, self._optimizer, self._data = model, optimizer, (X, y)
-        self._options: dict[str, Any] = {
-            "loss": loss,
-            "batch_size": batch_size,
-            "training": training,
-            "tol": tol,
-        }
+        self._model, self._optimizer = model, optimizer
+        self._sharpness = partial(
+            sharpness, model, X, y, loss=loss, batch_size=batch_size, training=training, tol=tol
+        )
         self._vector: torch.Tensor | None = None
 
     def step(self) -> None:
@@ -107,9 +105,8 @@ class Monitor:
         scaling = over_threshold(self._optimizer, self._model, working_type(self._model))
         # Layers may have been frozen or thawed since the last measurement.
         fits = self._vector is not None and self._vector.shape == scaling.scale.shape
-        options: dict[str, Any] = self._options | {"start": self._vector if fits else None}
         try:
-            top = sharpness(self._model, *self._data, preconditioner=scaling, **options)
+            top = self._sharpness(preconditioner=scaling, start=self._vector if fits else None)
         except NotFinite:
             if not self.ratios and all(w.isfinite().all() for w in self._model.parameters()):
                 raise  # Nothing has diverged: the loss has no second derivative.
