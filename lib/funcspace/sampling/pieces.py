@@ -34,33 +34,31 @@ def linear_pieces(layers: Sequence[Layer], lo: float, hi: float) -> tuple[Array,
     block = max(1, _BLOCK // width)
     resolution = ROUNDING * max(abs(lo), abs(hi))
     count, finished, look_ahead = 2, [], width > _NARROW
-    pending = [(0, np.array([lo, hi]), np.ones((1, 1)), np.zeros((1, 1)))]
-    # Each entry of `cut` is a run of pieces whose parents' coefficients are not yet copied out.
-    cut: list[tuple[int, Array, Array, Array, Array]] = []
-    while pending or cut:
-        if pending:
-            depth, old, slope, offset = pending.pop()
-            edges = old if layers[depth].leak == 1 else _cut(old, slope, offset, resolution)
-            count += len(edges) - len(old)
-            if count > MAX_KNOTS:
-                raise _too_many("has", lo, hi)
-            if look_ahead and count > 16 * _SAMPLE:  # by now an estimate adds little to the cost
-                look_ahead = False
-                if _seems_past_limit(layers, lo, hi, resolution, min(_SAMPLE, block)):
-                    raise _too_many("has, judging by a sample of its pieces,", lo, hi)
-            # Equal runs leave room to grow, so that few layers' coefficients wait at once.
-            pieces = np.arange(len(edges) - 1)
-            for run in reversed(np.array_split(pieces, math.ceil(len(pieces) / block))):
-                cut.append((depth, edges[run[0] : run[-1] + 2], old, slope, offset))
-        depth, edges, old, slope, offset = cut.pop()
+    # The identity comes first, so that the interval is cut for the first layer as for any other.
+    layers, ends = [Layer(np.ones((1, 1)), np.zeros(1), 1.0), *layers], np.array([lo, hi])
+    # Each entry is a run of pieces whose parents' coefficients are not yet copied out.
+    pending = [(0, ends, ends, np.ones((1, 1)), np.zeros((1, 1)))]
+    while pending:
+        depth, edges, old, slope, offset = pending.pop()
         parent = np.searchsorted(old, edges[:-1], side="right") - 1
         middle = (edges[:-1] + edges[1:]) / 2
         slope, offset, terms = _apply(layers[depth], middle, slope[parent], offset[parent])
-        if depth + 1 < len(layers):
-            pending.append((depth + 1, edges, slope, offset))
-        else:
+        if depth + 1 == len(layers):
             size = np.abs(terms) @ np.abs(layers[depth].weight[0])
             finished.append((edges[:-1], slope[:, 0], offset[:, 0], size))
+            continue
+        finer = edges if layers[depth + 1].leak == 1 else _cut(edges, slope, offset, resolution)
+        count += len(finer) - len(edges)
+        if count > MAX_KNOTS:
+            raise _too_many("has", lo, hi)
+        if look_ahead and count > 16 * _SAMPLE:  # by now an estimate adds little to the cost
+            look_ahead = False
+            if _seems_past_limit(layers, lo, hi, resolution, min(_SAMPLE, block)):
+                raise _too_many("has, judging by a sample of its pieces,", lo, hi)
+        # Equal runs leave room to grow, so that few layers' coefficients wait at once.
+        pieces = np.arange(len(finer) - 1)
+        for run in reversed(np.array_split(pieces, math.ceil(len(pieces) / block))):
+            pending.append((depth + 1, finer[run[0] : run[-1] + 2], edges, slope, offset))
     starts, slopes, offsets, sizes = map(np.concatenate, zip(*finished, strict=True))
 
     # A hidden unit's knot is none of the network's if it is dead further on, or cancelled.
