@@ -156,6 +156,14 @@ def test_a_new_file_in_a_listed_folder_counts_and_so_does_one_that_was_missed(sw
         assert "0 of 1" in sweep("s.py")[1] and served() == [expected]
 
 
+def test_a_listed_folder_counts_whole_if_python_read_nothing_in_it(sweep):
+    count = "len(os.listdir('images')) * int(Path('factor.txt').read_text())"
+    write({"s.py": returning(count) + ONE_ROW, "factor.txt": "3"})
+    for name, expected in ("images/a.png", 3), ("images/b.png", 6):
+        write({name: ""})
+        assert "0 of 1" in sweep("s.py")[1] and served() == [expected]
+
+
 def test_a_deleted_file_has_changed_unless_it_was_temporary(sweep, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     staged = tmp_path / "tmp" / "b.txt"

@@ -140,11 +140,17 @@ class Watch:
         return not (in_library or f"{path}{os.sep}".startswith(self.foreign))
 
     def _read(self) -> Digests:
-        """A listing counts for the kinds of file that were read, unless the run wrote there."""
+        """A listing counts for the kinds of file that were read, unless the run wrote there.
+
+        If none was read in a listed folder, compiled code may have read any, so all kinds count.
+        """
         self.absorb()
         read, listed = self.seen["read"], self.seen["listed"]
         written = {(self.cwd / name).parent for name in self.seen["written"]}
-        samples = list(read) or [name for names in listed.values() for name in names]
+        samples = list(read)
+        folders = {self.cwd / folder for folder in listed}
+        if all(folders.isdisjoint((self.cwd / name).parents) for name in read):
+            samples += [name for names in listed.values() for name in names]
         listings: Digests = {
             os.path.join(folder, f"*{suffix}"): of_listing(names, suffix)
             for suffix in {"", *(Path(name).suffix for name in samples)}
