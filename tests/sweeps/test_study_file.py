@@ -150,6 +150,13 @@ def test_mistakes_are_named(sweep, old, new, status, message):
     assert got == status and message in said and "Traceback" not in said
 
 
+def test_verify_gives_compute_the_settings_in_the_grids_order(sweep):
+    edit('n=SIZES, note="plain"', 'note="plain", n=SIZES')
+    edit("[1, 2], ", "list(settings), ")
+    sweep()
+    assert "2 of 2 stored run(s) agree" in sweep("--verify")[1]
+
+
 def test_a_missing_file_is_named(sweep):
     status, said = sweep(name="other.py")
     assert status == 2 and "no file" in said and "other.py" in said

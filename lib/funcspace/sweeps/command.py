@@ -137,7 +137,7 @@ def _verify(shelf: Shelf, rows: list[Settings], **where: Any) -> int:
         agreed.append(not faults)
         return "DIFFERS, " + "; ".join(faults) if faults else "agrees"
 
-    compute_rows(shelf.study, [run.settings for run in stored.values()], judge, **where)
+    compute_rows(shelf.study, [row for row in rows if runfile.key(row) in stored], judge, **where)
     absent = f"; {len(rows) - len(stored)} more are not stored" if len(stored) < len(rows) else ""
     print(f"{sum(agreed)} of {len(stored)} stored run(s) agree{absent}.")
     return 0 if sum(agreed) == len(stored) and not damage else 1
