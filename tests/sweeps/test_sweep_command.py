@@ -84,6 +84,15 @@ def test_a_sweep_that_the_book_has_retired_opens_by_name(sweep, monkeypatch):
         load_all("toy", seed=1)
 
 
+def test_one_damaged_file_does_not_close_a_retired_sweep(sweep, toy, monkeypatch, tmp_path):
+    sweep("toy")
+    monkeypatch.setattr(catalogue, "_paths", list)
+    path = store.path_of(tmp_path / "mine" / "toy", toy.grid[1])
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.warns(UserWarning, match=path.name):
+        assert load_all("toy").values("seed") == [0, 2]
+
+
 def test_a_copy_of_a_published_study_has_runs_of_its_own(sweep, tmp_path):
     sweep("toy", "--store", tmp_path / "published")
     text = Path(load_study("toy").__file__).read_text()

@@ -8,7 +8,7 @@ from typing import Any
 from funcspace.sweeps import catalogue, store
 from funcspace.sweeps.catalogue import Name
 from funcspace.sweeps.progress import estimate
-from funcspace.sweeps.runfile import Run, key
+from funcspace.sweeps.runfile import DamagedRun, Run, key, read
 from funcspace.sweeps.runs import Runs, rising
 from funcspace.sweeps.sweep import SweepError, values_of
 
@@ -72,5 +72,12 @@ def _without_study(name: str) -> Runs:
     runs: list[Run] = []
     for folder in store.default_stores():
         known = {key(run.settings) for run in runs}
-        runs += [run for run in store.runs_in(folder / name) if key(run.settings) not in known]
+        for path in sorted((folder / name).glob("*.npz")):
+            try:
+                run = read(path)
+            except DamagedRun as error:
+                warnings.warn(str(error), stacklevel=3)
+            else:
+                if key(run.settings) not in known:
+                    runs.append(run)
     return Runs(sorted(runs, key=lambda run: [rising(value) for value in run.settings.values()]))

@@ -29,11 +29,6 @@ def path_of(folder: Path, settings: Settings, copy: int = 0) -> Path:
     return folder / f"{runfile.key(settings)}{f'.{copy}' if copy else ''}.npz"
 
 
-def runs_in(folder: Path) -> list[Run]:
-    """Every run in a sweep's folder, whatever made it."""
-    return [runfile.read(path) for path in sorted(folder.glob("*.npz"))]
-
-
 def _ignore(message: str) -> None:
     pass
 
