@@ -15,7 +15,6 @@ from funcspace.publish import claim, movable, obeys, show, table, use_style
 from funcspace.sampling.bandlimited import BandLimited, squared_error
 from funcspace.sampling.lemmas import variation_with_ends as V
 from funcspace.sampling.spline import Spline
-from funcspace.sweeps import find
 
 use_style()
 
@@ -232,7 +231,7 @@ judge("Figure 4", 4)
 
 # %%
 run = fits[16, "equispaced"].run
-replay = find("band-fits").compute(run.settings | {"steps": 2, "attempts": 1}, "cpu")
+replay = study.compute(run.settings | {"steps": 2, "attempts": 1}, "cpu")
 np.testing.assert_allclose(replay["first_losses"], run["first_losses"], rtol=1e-3)
 
 # %% tags=["hide-input"]

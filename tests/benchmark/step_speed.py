@@ -21,7 +21,6 @@ from funcspace.kernels.compiled_descent import FIRST_TRIAL, SHORTEST_TRIAL
 from funcspace.kernels.fused_step import FusedStep
 from funcspace.kernels.threads import kernel_threads
 from funcspace.stability.network import neuron_matrix
-from funcspace.sweeps import load
 from funcspace.tasks import sphere
 from funcspace.tasks.image_student import AS_CODED
 from funcspace.tasks.labelled_images import teacher_task, windows
@@ -139,7 +138,7 @@ def gate_reuse():
         against_plain(*on_crops(8, side, 1, 64), trial, clip=1.0)
     against_plain(*untrained(128, 40), trial)
     for n, J in [(128, 10), (128, 40), (512, 10), (512, 40), (1024, 40)]:
-        run = load("table1", n=n, d=J * M, seed=0)
+        [run] = fs.load_all("table1", n=n, d=J * M, seed=0)
         stored = with_data(network(run, J * M), Task.of(run.settings))
         rows.append({"start": "at the edge"} | against_plain(*stored, 1000))
     rows.append({"start": "fresh"} | against_plain(*untrained(512, 10), trial))

@@ -3,7 +3,6 @@ import pytest
 
 import funcspace as fs
 from funcspace.sampling.shallow import midpoint_grid
-from funcspace.sweeps import load
 
 study = fs.load_study("box_fits")
 
@@ -11,7 +10,7 @@ study = fs.load_study("box_fits")
 @pytest.mark.parametrize("target", ["waves", "network"])
 @pytest.mark.parametrize("design", ["grid", "random"])
 def test_a_stored_network_interpolates_and_has_its_recorded_error(target, design):
-    run = load("box-fits", d=2, side=7, seed=0, target=target, design=design)
+    [run] = fs.load_all("box-fits", d=2, side=7, seed=0, target=target, design=design)
     f, truth = study.network_of(run), study.target_of(run.settings)
     x, fine = study.samples_of(run.settings), midpoint_grid(150, 2)
     assert np.mean((f(x) - truth(x)) ** 2) <= 1e-8

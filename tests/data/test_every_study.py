@@ -7,7 +7,7 @@ import pytest
 
 import funcspace as fs
 from funcspace.paths import DATA
-from funcspace.sweeps import catalogue, find, store
+from funcspace.sweeps import catalogue, store
 from funcspace.sweeps.sweep import SweepError
 
 SWEEPS = list(catalogue.sweeps())
@@ -77,6 +77,6 @@ def test_a_copy_elsewhere_builds_the_same_sweeps(path, tmp_path):
 def test_a_changed_copy_computes_with_the_change(tmp_path):
     text = (DATA / "slower_clock.py").read_text(encoding="utf-8")
     (tmp_path / "mine.py").write_text(text.replace("= 50, 1.2", "= 50, 2"), encoding="utf-8")
-    sweep = find(f"{tmp_path / 'mine.py'}:equal-loss")
+    sweep = catalogue.study(f"{tmp_path / 'mine.py'}:equal-loss").sweep
     small = {"n": 16, "width": 8, "steps": 200, "share": 1.0}
     assert sweep.compute(sweep.grid[0] | small, "cpu")["step"].tolist() == [50, 100, 200]

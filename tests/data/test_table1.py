@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import funcspace as fs
-from funcspace.sweeps import Run, load
+from funcspace.sweeps import Run
 from funcspace.tasks.sphere import Task, network, untrained
 from funcspace.tasks.training import predict
 
@@ -43,7 +43,7 @@ def test_the_history_agrees_with_the_weights():
 
 
 def test_a_published_run_replays_and_a_mislabelled_one_does_not():
-    run = load("table1", n=128, d=100, seed=0)
+    [run] = fs.load_all("table1", n=128, d=100, seed=0)
     assert study.replay(run) < 1e-4
     assert study.replay(Run(run.arrays, {"settings": run.settings | {"lr": 0.2}})) > 1e-3
 

@@ -26,7 +26,7 @@ def toy(desk, monkeypatch, tmp_path):
     monkeypatch.setattr(catalogue, "_paths", lambda: [TOY])
     monkeypatch.setattr(store, "PUBLISHED", tmp_path.resolve() / "published")
     monkeypatch.setenv("TOY_DESK", str(tmp_path))
-    return catalogue.find("toy")
+    return catalogue.study("toy").sweep
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra import numpy as arrays
 
-from funcspace.sweeps import Run, load, runfile, store
+from funcspace.sweeps import Run, load_all, runfile, store
 from funcspace.sweeps.runfile import DamagedRun
 from funcspace.sweeps.sweep import SweepError
 
@@ -19,7 +19,7 @@ KEPT = store.path_of(FORMAT_1 / "example", SETTINGS)
 
 def test_format_1_is_found_and_opens(toy, monkeypatch):
     monkeypatch.setenv("FUNCSPACE_STORE", str(FORMAT_1))
-    run = load("example", **SETTINGS)
+    [run] = load_all("example", **SETTINGS)
     assert run["W"].tolist() == [[0, 1, 2], [3, 4, 5]] and run["W"].dtype == np.float32
     assert run["loss"] == 0.25 and run["note"] == "κ" and not run.diverged
     assert (run.record["format"], run.record["seed"]) == (1, 7)

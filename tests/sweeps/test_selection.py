@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from funcspace import Sweep, grid
-from funcspace.sweeps import Run, Runs, find
+from funcspace.sweeps import Run, Runs, catalogue
 from funcspace.sweeps.sweep import SweepError
 
 ROWS = grid(n=[8, 16], seed=np.arange(2), lr=0.5, clip=None, bias=True, design="grid")
@@ -94,7 +94,7 @@ def test_a_sweep_must_be_plain_uniform_and_limit_only_its_own_settings():
 
 def test_an_unknown_sweep_lists_the_known(toy):
     with pytest.raises(SweepError, match="no sweep called 'table'. Choose from: toy"):
-        find("table")
+        catalogue.study("table")
 
 
 def test_choosing_and_labelling_rows_looks_at_each_a_fixed_number_of_times():

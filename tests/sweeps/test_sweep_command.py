@@ -8,7 +8,6 @@ from funcspace.sweeps import (
     MissingRun,
     Run,
     catalogue,
-    load,
     load_all,
     load_study,
     progress,
@@ -18,6 +17,11 @@ from funcspace.sweeps import (
 )
 
 pytestmark = pytest.mark.usefixtures("toy")
+
+
+def load(name, **settings):
+    [run] = load_all(name, **settings)
+    return run
 
 
 def contents(folder):
@@ -51,8 +55,6 @@ def test_a_missing_run_gives_the_command_that_makes_it(sweep):
     command = str(missing.value).splitlines()[1].split()
     assert sweep(*command[2:])[0] == 0
     assert [run["values"][8] for run in load_all("toy", n=9, seed=[0, 5])] == [4, 9]
-    with pytest.raises(ValueError, match="3 runs of toy match. Give one value of seed"):
-        load("toy")
 
 
 def test_a_damaged_file_is_named_distrusted_and_recomputed(sweep, toy, tmp_path):

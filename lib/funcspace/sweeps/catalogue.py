@@ -35,11 +35,6 @@ def study(name: Name) -> Study:
     return file.study(chosen)
 
 
-def find(name: Name) -> Sweep:
-    """The book's sweep called `name`, or the sweep in the file PATH.py."""
-    return study(name).sweep
-
-
 def sweeps() -> Iterator[Sweep]:
     for path in _paths():
         yield from _published(path).sweeps.values()

@@ -17,17 +17,6 @@ class MissingRun(SweepError):
     """A run that no store holds. The message gives the command that makes it, and the cost."""
 
 
-def load(name: Name, /, **settings: Any) -> Run:
-    """The one run of the sweep `name` that `settings` pick out."""
-    runs = load_all(name, **settings)
-    if len(runs) != 1:
-        free = ", ".join(k for run in runs[:1] for k in run.settings if len(runs.values(k)) > 1)
-        raise SweepError(
-            f"{len(runs)} runs of {name} match. Give one value of {free}, or use load_all."
-        )
-    return runs[0]
-
-
 def load_all(name: Name, /, **filters: Any) -> Runs:
     """The stored runs of a sweep, in the order of its grid, diverged ones included.
 
