@@ -10,9 +10,9 @@ from .samples.sample_file import read_samples as read_samples
 from .stability.fields import conv_fields as conv_fields
 from .stability.network import SharedNet as SharedNet
 from .stability.training import train as train
-from .sweeps import Sweep as Sweep
-from .sweeps import checkpoint as checkpoint
-from .sweeps import grid as grid
-from .sweeps import load_all as load_all
-from .sweeps import load_study as load_study
+from .sweeps.catalogue import load_study as load_study
+from .sweeps.checkpoints import checkpoint as checkpoint
+from .sweeps.loading import load_all as load_all
+from .sweeps.sweep import Sweep as Sweep
+from .sweeps.sweep import grid as grid
 from .sweeps.worker import spare_cores as spare_cores

@@ -12,7 +12,8 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from funcspace.sweeps import executors, load_all
+from funcspace import load_all
+from funcspace.sweeps import executors
 from funcspace.sweeps.command import sweep_command
 
 

@@ -7,7 +7,8 @@ import platformdirs
 import pytest
 
 import funcspace as fs
-from funcspace.sweeps import MissingRun, catalogue, released
+from funcspace.sweeps import catalogue, released
+from funcspace.sweeps.loading import MissingRun
 
 KEPT = Path(__file__).with_name("fingerprint_1")
 

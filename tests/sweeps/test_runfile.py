@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra import numpy as arrays
 
-from funcspace.sweeps import Run, load_all, runfile, store
+from funcspace import load_all
+from funcspace.sweeps import Run, runfile, store
 from funcspace.sweeps.runfile import DamagedRun
 from funcspace.sweeps.sweep import SweepError
 

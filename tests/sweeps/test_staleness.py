@@ -13,7 +13,8 @@ import platformdirs
 import pytest
 
 import funcspace as fs
-from funcspace.sweeps import MissingRun, checkpoints
+from funcspace.sweeps import checkpoints
+from funcspace.sweeps.loading import MissingRun
 
 HEAD = "import os, sys\nfrom pathlib import Path\nimport numpy as np\nimport funcspace as fs\n"
 ONE_ROW = 'STUDY = fs.Sweep("s", "", fs.grid(n=[1]), compute)'

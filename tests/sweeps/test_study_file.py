@@ -9,7 +9,8 @@ from distributed import LocalCluster
 
 import funcspace as fs
 from funcspace.cli import main
-from funcspace.sweeps import MissingRun, catalogue, executors
+from funcspace.sweeps import catalogue, executors
+from funcspace.sweeps.loading import MissingRun
 
 STUDY = '''"""Multiples."""
 import funcspace as fs

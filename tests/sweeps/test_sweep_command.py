@@ -4,17 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from funcspace.sweeps import (
-    MissingRun,
-    Run,
-    catalogue,
-    load_all,
-    load_study,
-    progress,
-    runfile,
-    store,
-    verify,
-)
+from funcspace import load_all, load_study
+from funcspace.sweeps import Run, catalogue, progress, runfile, store, verify
+from funcspace.sweeps.loading import MissingRun
 
 pytestmark = pytest.mark.usefixtures("toy")
 

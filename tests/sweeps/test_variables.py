@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import funcspace as fs
-from funcspace.sweeps import MissingRun, runfile
+from funcspace.sweeps import runfile
+from funcspace.sweeps.loading import MissingRun
 
 
 def write_study(body, head=""):
