@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 
@@ -16,12 +16,6 @@ LAYOUTS = ("NHWC", "NCHW", "NHW", "HWCN", "HWN", "HWC", "CHW", "HW")
 _CHANNELS = (1, 3, 4)
 # Where the image number varies fastest, each group of images takes one pass over the file.
 _GROUP_BYTES, MOST_INTERLEAVED_BYTES = 2**25, 10**9
-
-
-class _Header(NamedTuple):
-    shape: tuple[int, ...]
-    fortran: bool
-    dtype: np.dtype
 
 
 def read_stack(path: Path, *, layout: str = "", key: str = "") -> Iterator[tuple[str, Array]]:
@@ -89,27 +83,27 @@ def _usual(layout: str, shape: tuple[int, ...]) -> bool:
 
 
 def _member(archive: zipfile.ZipFile, key: str) -> str:
-    headers = {}
+    shapes = {}
     for name in archive.namelist():
         if name.endswith(".npy") and not name.startswith("__MACOSX"):
             with archive.open(name) as part:
-                headers[name.removesuffix(".npy")] = _header(part)
-    stacks = [name for name, header in headers.items() if len(header.shape) >= 3]
-    chosen = [key] * (key in headers) if key else stacks or list(headers)
+                shapes[name.removesuffix(".npy")], _, _ = _header(part)
+    stacks = [name for name, shape in shapes.items() if len(shape) >= 3]
+    chosen = [key] * (key in shapes) if key else stacks or list(shapes)
     if len(chosen) != 1:
-        held = ", ".join(f"{name} {header.shape}" for name, header in headers.items())
+        held = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
         raise ValueError(f"name the array of images with --key. It holds: {held or 'no array'}.")
     return f"{chosen[0]}.npy"
 
 
-def _header(file: IO[bytes]) -> _Header:
+def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """An array's shape, whether it is in Fortran order, and its type."""
     formats = np.lib.format
     try:
         old = formats.read_magic(file) == (1, 0)
-        header = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(file)
+        return (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(file)
     except Exception as error:  # numpy lets its tokenizer's and parser's errors through.
         raise ValueError("it is not a NumPy array; write it with numpy.save.") from error
-    return _Header(*header)
 
 
 def _images(file: IO[bytes], layout: str) -> Iterator[tuple[str, Array]]:
