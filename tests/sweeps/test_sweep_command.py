@@ -133,6 +133,12 @@ def test_one_failing_run_costs_no_other(sweep, tmp_path):
     assert len(contents(tmp_path / "mine")) == 2
 
 
+def test_verify_looks_only_in_the_store_that_is_named(sweep, tmp_path):
+    sweep("toy", "--store", tmp_path / "published")
+    status, said = sweep("toy", "--verify", "--store", tmp_path / "empty")
+    assert status == 2 and "No such run of toy is stored" in said
+
+
 def test_verify_notices_a_changed_result(sweep, toy, tmp_path):
     assert "without --verify first" in sweep("toy", "--verify")[1]
     sweep("toy", "--store", tmp_path / "published")

@@ -44,8 +44,6 @@ def sweep_command(
         rows = study.sweep.select(**changes)
         if table := csv and Path(csv).expanduser():
             require_ours(table.parent, [table.name], "--csv")
-        if verify and stores.PUBLISHED not in map(Path.resolve, folders):
-            folders.append(stores.PUBLISHED)
         shelf, workers = Shelf(study, folders), workers or usable_cores()
         action = _verify if verify else _fill
         status = action(shelf, rows, workers=workers, scheduler=scheduler, device=device)
