@@ -165,6 +165,27 @@ def test_a_listed_folder_counts_whole_if_python_read_nothing_in_it(sweep):
         assert "0 of 1" in sweep("s.py")[1] and served() == [expected]
 
 
+@pytest.mark.parametrize(
+    ("new", "also"),
+    [("b.dat", "0"), ("b.txt", "Path('data/log.out').write_text('')")],
+    ids=["of another kind", "beside an output"],
+)
+def test_any_new_input_in_a_listed_folder_counts(sweep, new, also):
+    total = f"sum(int(p.read_text() or 0) for p in Path('data').iterdir()) + {also}"
+    write({"s.py": returning(total) + ONE_ROW, "data/a.txt": "3"})
+    for files, expected in ({}, 3), ({f"data/{new}": "4"}, 7):
+        write(files)
+        assert "0 of 1" in sweep("s.py")[1] and served() == [expected]
+
+
+def test_a_table_or_a_page_beside_the_study_is_no_input(sweep):
+    total = "sum(int(p.read_text()) for p in Path().glob('*.txt'))"
+    write({"s.py": returning(total) + ONE_ROW, "a.txt": "3"})
+    sweep("s.py", "--csv", "table.csv")
+    write({"page.py": ""})
+    assert served() == [3]
+
+
 def test_a_deleted_file_has_changed_unless_it_was_temporary(sweep, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     staged = tmp_path / "tmp" / "b.txt"

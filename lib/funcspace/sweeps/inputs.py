@@ -1,8 +1,8 @@
 """Whether the user's files are still those that made a run.
 
 A run's origin holds the path of its `study`, its working folder `cwd`, and `files`: a digest for
-each path as it was opened, or None where there was no file. FOLDER/*.SUFFIX stands for a listing,
-and env://NAME for an environment variable.
+each path as it was opened, or None where there was no file. FOLDER/** stands for a listing,
+FOLDER/*.SUFFIX for a part of one, and env://NAME for an environment variable.
 """
 
 import ast
@@ -20,7 +20,7 @@ from funcspace.sweeps.fingerprint import fingerprint
 
 Origin = dict[str, Any]
 Digests = dict[str, str | None]
-VARIABLE = "env://"
+VARIABLE, WHOLE = "env://", "**"
 
 
 def present(origin: Origin) -> Origin:
@@ -61,7 +61,7 @@ def _now(name: str, origin: Origin, study: Path) -> str | None:
 def state(path: Path) -> str | None:
     with suppress(OSError):
         if path.name.startswith("*"):
-            return of_listing(os.listdir(path.parent), path.suffix)
+            return of_listing(os.listdir(path.parent), path.name)
         if path.is_file():
             # Opened even if its digest is known, so that a watch sees it.
             with path.open("rb") as file:
@@ -94,6 +94,7 @@ def of_variable(key: str, value: str | None) -> str | None:
     return hashlib.pbkdf2_hmac("sha256", os.fsencode(value), os.fsencode(key), 200_000, 8).hex()
 
 
-def of_listing(names: Iterable[str], suffix: str) -> str:
-    shown = [n for n in names if Path(n).suffix == suffix and not n.startswith((".", "__"))]
+def of_listing(names: Iterable[str], pattern: str) -> str:
+    matching = (name for name in names if pattern in (WHOLE, f"*{Path(name).suffix}"))
+    shown = [name for name in matching if not name.startswith((".", "__"))]
     return digest(*map(os.fsencode, sorted(shown)))[:16]

@@ -20,6 +20,7 @@ from funcspace.cores import THREAD_SETTINGS
 from funcspace.paths import DATA
 from funcspace.sweeps.inputs import (
     VARIABLE,
+    WHOLE,
     Digests,
     Origin,
     of_code,
@@ -140,24 +141,24 @@ class Watch:
         return not (in_library or f"{path}{os.sep}".startswith(self.foreign))
 
     def _read(self) -> Digests:
-        """A listing counts for the kinds of file that were read, unless the run wrote there.
-
-        If none was read in a listed folder, compiled code may have read any, so all kinds count.
-        """
         self.absorb()
-        read, listed = self.seen["read"], self.seen["listed"]
-        written = {(self.cwd / name).parent for name in self.seen["written"]}
-        samples = list(read)
-        folders = {self.cwd / folder for folder in listed}
-        if all(folders.isdisjoint((self.cwd / name).parents) for name in read):
-            samples += [name for names in listed.values() for name in names]
         listings: Digests = {
-            os.path.join(folder, f"*{suffix}"): of_listing(names, suffix)
-            for suffix in {"", *(Path(name).suffix for name in samples)}
-            for folder, names in listed.items()
-            if self.cwd / folder not in written
+            os.path.join(folder, pattern): of_listing(names, pattern)
+            for folder, names in self.seen["listed"].items()
+            for pattern in self._patterns((self.cwd / folder).resolve(), names)
         }
-        return listings | read | self.seen["imported"] | self.seen["variable"]
+        return listings | self.seen["read"] | self.seen["imported"] | self.seen["variable"]
+
+    def _patterns(self, folder: Path, names: list[str]) -> list[str]:
+        """A listed folder counts whole. Where outputs land too, only the kinds of input count."""
+        written = [self.cwd / name for name in self.seen["written"]]
+        outputs = {path.suffix for path in written if path.parent.resolve() == folder}
+        if not outputs and folder not in (self.cwd, self.study.parent):
+            return [WHOLE]
+        read = [n for n in self.seen["read"] if (self.cwd / n).resolve().is_relative_to(folder)]
+        # If Python read none, compiled code may have read any.
+        kinds = {"", *(Path(name).suffix for name in read or names)}
+        return [f"*{suffix}" for suffix in kinds - outputs]
 
 
 @contextmanager
