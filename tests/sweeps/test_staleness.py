@@ -78,6 +78,31 @@ def test_an_edit_that_reaches_compute_indirectly_is_seen(sweep, text):
     assert results[0] != results[1]
 
 
+HELPER = """from functools import cache
+T, calm = {'v': 1}, cache(lambda n: [{'n': n}])
+def value(): return T['v']
+def rows(v):
+    T['v'] = v
+    return calm(1)
+"""
+
+
+@pytest.mark.parametrize("rows", ["helper.rows(22)", "rows(22)", "[{'n': helper.T.update(v=22)}]"])
+def test_a_grid_that_changes_a_module_beside_the_study_counts(sweep, rows):
+    head = "import helper\nfrom helper import rows, value\n" + returning("value()")
+    for value in "22", "33":
+        study = f"STUDY = fs.Sweep('s', '', {rows.replace('22', value)}, compute)"
+        write({"s.py": head + study, "helper.py": HELPER})
+        assert "0 of 1" in sweep("s.py")[1] and served() == [int(value)]
+
+
+def test_a_grid_that_only_reads_such_a_module_does_not(sweep):
+    head = "import helper\n" + returning("s['n'] * helper.value()")
+    for rows, stored in ("helper.calm(1)", "0 of 1"), ("helper.calm(1) + helper.calm(2)", "1 of 2"):
+        write({"s.py": f"{head}STUDY = fs.Sweep('s', '', {rows}, compute)", "helper.py": HELPER})
+        assert stored in sweep("s.py")[1]
+
+
 PLAIN = "def compute(s, device):\n    n = s['n']\n    np.seterr()\n    return {'v': n}\n"
 HARMLESS = {
     "annotated": PLAIN + ONE_ROW.replace("STUDY", "STUDY: fs.Sweep"),

@@ -2,7 +2,8 @@
 
 The file is executed a statement at a time, to see which variables each one changes. A statement
 is left out if it serves a `Sweep` or the `__main__` block, changes nothing that `compute` reaches,
-and gives no order to a library. Workers execute just what is left, which is what is fingerprinted.
+and neither gives an order to a library nor changes a module beside the study. Workers execute just
+what is left, which is what is fingerprinted.
 """
 
 import __future__
@@ -12,6 +13,7 @@ import dis
 import hashlib
 import pickle
 import re
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -29,12 +31,13 @@ class Statement:
     node: ast.stmt
     reads: set[str]
     changes: set[str] = field(default_factory=set)
+    changes_a_neighbour: bool = False
     # The `compute` of each sweep that it makes, and an assignment that gives it to COMPUTE.
     computes: list[tuple[object, ast.stmt]] = field(default_factory=list)
 
 
-def execute(tree: ast.Module, module: ModuleType) -> list[Statement]:
-    """Run `tree` in `module`, and say what each statement did."""
+def execute(tree: ast.Module, module: ModuleType, neighbours: set[str]) -> list[Statement]:
+    """Run `tree` in `module`, and say what each statement did, also to the modules beside it."""
     done: list[Statement] = []
     space, flags = vars(module), 0
     for node in tree.body:
@@ -44,7 +47,10 @@ def execute(tree: ast.Module, module: ModuleType) -> list[Statement]:
         reached = set() if _is_function(node) else _reached([now], done)
         touched = {name for statement in reached for name in statement.reads} & space.keys()
         states = {name: _state(space[name], module) for name in touched if name[:2] != "__"}
+        watched = neighbours if touched else set()
+        beside = _states_of(watched)
         exec(code, space)
+        now.changes_a_neighbour = beside != _states_of(watched)
         bound = {k for k in {*before, *space} if before.get(k, now) is not space.get(k, now)}
         now.changes = {name for name in bound if name[:2] != "__"}
         now.changes |= {k for k, state in states.items() if state != _state(before[k], module)}
@@ -92,7 +98,7 @@ def _acts(statement: Statement, statements: list[Statement], imported: set[str])
     if isinstance(statement.node, ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef):
         return True
     executed = _reached([statement], statements, _called)
-    return any(
+    return statement.changes_a_neighbour or any(
         _root(ast.unparse(node)) in imported
         for s in executed
         for node in ast.walk(s.node)
@@ -136,6 +142,15 @@ def _globals_in(code: CodeType) -> set[str]:
     return names.union(*(_globals_in(c) for c in code.co_consts if isinstance(c, CodeType)))
 
 
+def _states_of(names: set[str]) -> dict[str, object]:
+    modules = (sys.modules[name] for name in names if name in sys.modules)
+    return {module.__name__: _state(_variables(module), module) for module in modules}
+
+
+def _variables(owner: type | ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(owner).items() if name[:2] != "__"}
+
+
 def _state(value: Any, module: ModuleType) -> object:
     """Equal before and after only if `value` was not changed. Nothing is ever unpickled."""
 
@@ -144,10 +159,11 @@ def _state(value: Any, module: ModuleType) -> object:
             if part is int:
                 return NotImplemented
             if isinstance(part, type) and part.__module__ == module.__name__:
-                return int, (id(part),), {k: v for k, v in vars(part).items() if k[:2] != "__"}
+                return int, (id(part),), _variables(part)
             if not isinstance(part, type | FunctionType | ModuleType):
                 with suppress(TypeError):
-                    return part.__reduce_ex__(5)
+                    if not isinstance(reduced := part.__reduce_ex__(5), str):  # or just its name
+                        return reduced
             return int, (id(part),)
 
     hashed = hashlib.sha256()

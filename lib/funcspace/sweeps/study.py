@@ -64,8 +64,9 @@ class StudyFile:
         self.sources, self.published = Sources(path), published
         self.module = self.sources.new_module()
         tree = ast.parse(self.sources.files[self.sources.name][1])
+        neighbours = self.sources.files.keys() - {self.sources.name}
         with nullcontext() if published else Watch(self.sources, []).watching() as watch:
-            self.statements = self.sources.call(statements.execute, tree, self.module)
+            self.statements = self.sources.call(statements.execute, tree, self.module, neighbours)
             self.read = watch.origin()["files"] if watch else {}
         imported = {n.asname or n.name for n in ast.walk(tree) if isinstance(n, ast.alias)}
         found = {id(v): (k, v) for k, v in vars(self.module).items() if isinstance(v, Sweep)}
