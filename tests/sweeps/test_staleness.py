@@ -267,6 +267,27 @@ def test_two_projects_share_no_run_and_a_moved_one_keeps_its_own(sweep, monkeypa
         served("moved/s.py")
 
 
+@pytest.mark.parametrize("edited", ["book", "clone"])
+def test_runs_beside_a_study_are_found_and_go_with_a_copy_of_both(sweep, edited):
+    write({"book/s.py": READERS["at the top"] + ONE_ROW, "book/data/a.txt": "5"})
+    sweep("book/s.py", "--store", "book")
+    shutil.copytree("book", "clone")
+    for study in "book/s.py", "clone/s.py":
+        assert "1 of 1 run(s) stored" in sweep(study)[1] and served(study) == [5]
+    write({f"{edited}/data/a.txt": "6"})
+    with pytest.raises(MissingRun, match="A file has changed"):
+        served("clone/s.py")
+
+
+def test_a_study_that_loads_anothers_runs_does_not_depend_on_their_folder(sweep):
+    first = returning("3") + ONE_ROW.replace('"s"', '"first"')
+    second = returning("2 * fs.load_all('first_s.py')[0]['v']") + ONE_ROW
+    write({"first_s.py": first, "s.py": second})
+    assert sweep("first_s.py")[0] == sweep("s.py")[0] == 0
+    write({"page.py": "", "report/page.html": ""})
+    assert served() == [6]
+
+
 def test_one_study_in_two_working_folders_reads_each_ones_data(sweep, monkeypatch, desk):
     write({"s.py": READERS["in compute"] + ONE_ROW, "x/data/a.txt": "3", "y/data/a.txt": "7"})
     for folder, value in ("x", 3), ("y", 7):

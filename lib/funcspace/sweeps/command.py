@@ -32,19 +32,20 @@ def sweep_command(
     changes: dict[str, list[Any]] = {}
     for setting, value in parameters:
         changes.setdefault(setting, []).append(value)
-    folders = stores.default_stores() if store is None else [Path(store).expanduser()]
+    named = [] if store is None else [Path(store).expanduser()]
     try:
         if name is None:
             if changes or verify or scheduler or csv:
                 raise SweepError("Name a sweep. `funcspace sweep` alone lists them.")
-            return _list(folders)
+            return _list(named or stores.default_stores())
         if workers is not None and workers < 1:
             raise SweepError(f"--workers must be at least 1, not {workers}.")
         study = catalogue.study(name)
         rows = study.sweep.select(**changes)
         if table := csv and Path(csv).expanduser():
             require_ours(table.parent, [table.name], "--csv")
-        shelf, workers = Shelf(study, folders), workers or usable_cores()
+        shelf = Shelf(study, named or stores.default_stores(study))
+        workers = workers or usable_cores()
         action = _verify if verify else _fill
         status = action(shelf, rows, workers=workers, scheduler=scheduler, device=device)
         if table:

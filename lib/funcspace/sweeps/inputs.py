@@ -30,11 +30,17 @@ def present(origin: Origin) -> Origin:
     return origin | {"files": kept}
 
 
-def change(origin: Origin, study: Path) -> tuple[str, str] | None:
-    """What differs, and where, if `study` would not now make a run from the same files."""
+def change(origin: Origin, study: Path, beside: bool = False) -> tuple[str, str] | None:
+    """What differs, and where, if `study` would not now make a run from the same files.
+
+    A copy of a study has only the runs that lie `beside` it, as in a clone of a book.
+    """
     maker = Path(origin["study"])
     if maker.parent != study.parent and os.path.exists(maker):
-        return "The study's folder", str(maker.parent)
+        if not beside:
+            return "The study's folder", str(maker.parent)
+        if found := change(origin, maker):  # The copy may still name the original's files.
+            return found
     for name, was in origin["files"].items():
         now, temporary = _now(name, origin, study), tempfile.gettempdir()
         # A compiler's cache, or a job's copy of its data, is cleared away without being changed.

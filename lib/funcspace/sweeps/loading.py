@@ -39,7 +39,7 @@ def load_all(name: Name, /, **filters: Any) -> Runs:
         if not (chosen := kept.where(**filters)):
             raise MissingRun(f"None of the stored runs of {name} has {filters}.") from None
         return chosen
-    sweep, shelf = study.sweep, store.Shelf(study, store.default_stores())
+    sweep, shelf = study.sweep, store.Shelf(study, store.default_stores(study))
     rows = sweep.select(**filters)
     runs = [shelf.fetch(row, warnings.warn) for row in rows]
     if missing := [row for row, run in zip(rows, runs, strict=True) if run is None]:

@@ -12,17 +12,19 @@ from funcspace.sweeps import inputs, released, runfile
 from funcspace.sweeps.runfile import DamagedRun, Run
 from funcspace.sweeps.study import Study
 from funcspace.sweeps.sweep import Settings
+from funcspace.sweeps.watch import unseen
 
 PUBLISHED = DATA
 Report = Callable[[str], object]
 
 
-def default_stores() -> list[Path]:
-    """Where runs are looked for. New ones go in the last."""
+def default_stores(study: Study | None = None) -> list[Path]:
+    """Where runs are looked for. Those beside the study come first, and new ones go in the last."""
+    beside = study.program.sources.path.parent if study and not study.program.published else None
     if chosen := os.environ.get("FUNCSPACE_STORE"):
-        return [PUBLISHED, Path(chosen).expanduser()]
+        return [beside or PUBLISHED, Path(chosen).expanduser()]
     homes = platformdirs.user_cache_path("funcspace"), platformdirs.user_data_path("funcspace")
-    return [PUBLISHED, *(home / "runs" for home in homes)]
+    return [beside or PUBLISHED, *(home / "runs" for home in homes)]
 
 
 def path_of(folder: Path, settings: Settings, copy: int = 0) -> Path:
@@ -43,7 +45,8 @@ class Shelf:
         self.folders: dict[Path, inputs.Origin | None]
         self.folders = dict.fromkeys(store / study.program.folder for store in stores)
         if not study.program.published:
-            self.folders |= released.adopted(stores, study)
+            with unseen():  # by a run that loads these, to which the study's folder is no input
+                self.folders |= released.adopted(stores, study)
 
     def fetch(self, row: Settings, on_damage: Report = _ignore) -> Run | None:
         copies = (c for folder in self.folders for c in self._copies(folder, row, on_damage))
@@ -81,6 +84,7 @@ class Shelf:
         self, folder: Path, row: Settings, on_damage: Report = _ignore
     ) -> Iterator[tuple[Path, Run | None, tuple[str, str] | None]]:
         """Each path for `row` up to the first free one, its run, and what has changed since."""
+        beside = folder.parent.resolve() == self.path.parent
         for number in itertools.count():
             path = path_of(folder, row, number)
             try:
@@ -95,4 +99,4 @@ class Shelf:
                 yield path, None, None
             else:
                 origin = run.record.get("origin", self.folders[folder])
-                yield path, run, inputs.change(origin, self.path) if origin else None
+                yield path, run, inputs.change(origin, self.path, beside) if origin else None
