@@ -72,6 +72,8 @@ def read_book(root: Path) -> Book:
     table = contents.table_of_contents(root, chapters, inventory)
     pages = contents.reading_order(table)
     listed, written = [page.name for page in pages], [chapter.name for chapter in chapters]
+    sources = {name: f"{name}.md" for name in listed if (root / f"{name}.md").exists()}
+    sources |= {chapter.name: chapter.file for chapter in chapters}
     stems = Counter(chapter.stem for chapter in chapters)
     _stop_if(
         [f"Two notebooks are called {stem}." for stem in stems if stems[stem] > 1]
@@ -79,11 +81,11 @@ def read_book(root: Path) -> Book:
         + [
             f"book/_toc.yml lists {name}, but there is no {name}.md or .py."
             for name in listed
-            if name not in {*written, *contents.SUPPLIED} and not (root / f"{name}.md").exists()
+            if name not in {*sources, *contents.SUPPLIED}
         ]
     )
     chapters.sort(key=lambda chapter: listed.index(chapter.name))
-    return Book(root, Edition.of(root), inventory, table, pages, chapters)
+    return Book(root, Edition.of(root), inventory, table, pages, chapters, sources)
 
 
 def notebooks(out: Path, *, root: Path = ROOT, built: Path = Path("_build")) -> None:

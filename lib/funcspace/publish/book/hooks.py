@@ -1,29 +1,21 @@
 """A Sphinx extension for what surrounds a page: its fonts, scripts, neighbours and foot."""
 
-import json
-from functools import cache
 from html import escape
-from pathlib import Path
 from typing import Any
 
 from funcspace.cores import usable_cores
 
-FACTS = "facts.json"  # written by staging.py
 PDF_PLACE = "<!--pdf-->"  # pdf.py puts a link here
 
 
 def setup(app: Any) -> dict[str, bool]:
+    app.add_config_value("funcspace", {}, "html")  # rendering.py sets it
     app.connect("builder-inited", _use_every_core)
     app.add_css_file("fonts.css")  # rendering.py writes it last
     app.connect("html-page-context", _scripts, priority=900)
     app.connect("html-page-context", _neighbours)
     app.connect("html-page-context", _foot)
     return {"parallel_read_safe": True}
-
-
-@cache
-def _facts(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / FACTS).read_text(encoding="utf-8"))
 
 
 def _use_every_core(app: Any) -> None:
@@ -50,7 +42,7 @@ def _neighbours(app: Any, name: str, template: str, context: dict[str, Any], doc
         title = app.builder.render_partial(app.env.titles[other])["title"]
         return {"link": context["pathto"](other), "title": title}
 
-    if page := _facts(app.srcdir)["pages"].get(name):
+    if page := app.config.funcspace["pages"].get(name):
         for side in ("prev", "next"):
             context[side] = link(page[side]) if page[side] in app.env.titles else None
         nested = [link(other) for other in page["sections"] if other in app.env.titles]
@@ -59,7 +51,7 @@ def _neighbours(app: Any, name: str, template: str, context: dict[str, Any], doc
 
 
 def _foot(app: Any, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
-    facts, pathto = _facts(app.srcdir), context["pathto"]
+    facts, pathto = app.config.funcspace, context["pathto"]
     parts = [escape(facts["edition"]), facts["licence"] and f"{escape(facts['licence'])} licence"]
     if "book/cite" in facts["pages"]:
         parts.append(f'<a href="{pathto("book/cite")}">How to cite</a>')

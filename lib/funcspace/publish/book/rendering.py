@@ -11,10 +11,10 @@ from nbformat import NotebookNode
 
 from funcspace.publish.book import fonts
 from funcspace.publish.book.chapters import Chapter
-from funcspace.publish.book.contents import BIBLIOGRAPHY
+from funcspace.publish.book.contents import BIBLIOGRAPHY, neighbours
 from funcspace.publish.book.edition import read_yaml
 from funcspace.publish.book.staging import EXTRAS, Book, write
-from funcspace.publish.layout import static
+from funcspace.publish.layout import Record, static
 
 _STATIC = Path(__file__).with_name("static")
 # The collector would keep walking every page's tree, and take seconds to free them at the end.
@@ -50,6 +50,7 @@ def _configure(book: Book, folder: Path) -> None:
     """Give `folder` the settings, template, styles and scripts that every book shares."""
     edition, settings = book.edition, read_yaml(_STATIC / "sphinx.yml")
     settings["bibtex_bibfiles"] = [BIBLIOGRAPHY] * (book.root / BIBLIOGRAPHY).exists()
+    settings["funcspace"] = _facts(book)
     settings |= read_yaml(book.root / "_config.yml").get("sphinx", {}).get("config", {})
     config = {"title": edition.title, "author": edition.author, "copyright": edition.copyright}
     sphinx = {"recursive_update": True, "config": settings}
@@ -61,6 +62,21 @@ def _configure(book: Book, folder: Path) -> None:
     write(folder / "_static" / "funcspace.js", (_STATIC / "book.js").read_bytes())
     styles = [(_STATIC / name).read_bytes() for name in ("book.css", "print.css")]
     write(folder / "_static" / "funcspace.css", b"".join([static("outputs.css").encode(), *styles]))
+
+
+def _facts(book: Book) -> Record:
+    """What hooks.py puts around each page."""
+    pages = {
+        page.name: neighbours(book.pages, page)
+        | {"sections": [other.name for other in book.pages if other.parents[-1:] == (page.name,)]}
+        for page in book.pages
+    }
+    return {
+        "edition": book.edition.label,
+        "licence": book.edition.licence,
+        "sources": {name: (f, book.edition.source(f)) for name, f in book.sources.items()},
+        "pages": pages,
+    }
 
 
 def _source_of(line: int, chapter: Chapter, notebook: NotebookNode) -> str:

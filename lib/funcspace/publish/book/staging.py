@@ -13,10 +13,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from funcspace.publish.book import contents, errata, exercises, ledger, scoreboard, search, status
-from funcspace.publish.book.chapters import Chapter, fill, glued
+from funcspace.publish.book.chapters import Chapter, fill, glued, prose_of
 from funcspace.publish.book.edition import Edition
 from funcspace.publish.book.export import notebook_files
-from funcspace.publish.book.hooks import FACTS
 from funcspace.publish.book.pages import Surroundings, as_page
 from funcspace.publish.layout import Record, to_markdown
 from funcspace.publish.markup import about_the_book
@@ -41,6 +40,7 @@ class Book:
     table: Any  # of contents
     pages: list[contents.Page]
     chapters: list[Chapter]  # in reading order
+    sources: dict[str, str]  # each page's file, unless the build supplies the page
 
 
 def stage(book: Book, notebooks: Notebooks, folder: Path) -> list[str]:
@@ -50,9 +50,8 @@ def stage(book: Book, notebooks: Notebooks, folder: Path) -> list[str]:
     if (folder / "book" / "_static").exists():
         shutil.move(folder / "book" / "_static", folder)
     names = [page.name for page in book.pages]
-    prose = {name: _read(root / f"{name}.md") for name in names if (root / f"{name}.md").exists()}
-    sources = {name: f"{name}.md" for name in prose} | {c.name: c.file for c in notebooks}
-    prose = {name: text for name, text in contents.SUPPLIED.items() if name in names} | prose
+    prose = {name: text for name, text in contents.SUPPLIED.items() if name in names}
+    prose |= {name: _read(root / f) for name, f in book.sources.items() if f.endswith(".md")}
 
     claims = ledger.gather(notebooks, book.inventory)
     write(extras / "claims.json", ledger.as_json(claims))
@@ -61,7 +60,7 @@ def stage(book: Book, notebooks: Notebooks, folder: Path) -> list[str]:
     for name, text in notebook_files(root, notebooks, edition).items():
         write(extras / "notebooks" / name, text)
     shutil.make_archive(str(extras / "notebooks"), "zip", extras / "notebooks")
-    for file in [] if edition.website else sources.values():
+    for file in [] if edition.website else book.sources.values():
         write(extras / "sources" / file, (root / file).read_bytes())
     for study in root.glob("data/*.py"):
         write(extras / "data" / study.name, study.read_bytes())
@@ -71,16 +70,14 @@ def stage(book: Book, notebooks: Notebooks, folder: Path) -> list[str]:
     for chapter, notebook in notebooks.items():
         mine = glued(notebook)
         values |= {f"{chapter.stem}::{name}": text for name, text in mine.items()}
-        for cell in notebook.cells:
-            missing = fill(cell.source, mine)[1] if cell.cell_type == "markdown" else []
-            problems += [f"{chapter.place(f'`{n}`')}: no value is glued as {n!r}." for n in missing]
+        missing = fill(prose_of(notebook), mine)[1]
+        problems += [f"{chapter.place(f'`{n}`')}: no value is glued as {n!r}." for n in missing]
         values |= _stage_figures(chapter, notebook, folder)
         write(folder / f"{chapter.name}.ipynb", nbformat.writes(as_page(chapter, notebook, around)))
     for name, text in prose.items():
         text, missing = fill(text, values)
         write(folder / f"{name}.md", text)
         problems += [f"{name}.md: no value is glued as {n!r}." for n in missing]
-    write(folder / FACTS, json.dumps(_facts(book, sources)))
     return problems
 
 
@@ -91,21 +88,6 @@ def write(path: Path, content: str | bytes) -> None:
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig")
-
-
-def _facts(book: Book, sources: dict[str, str]) -> Record:
-    """What hooks.py puts around each page."""
-    pages = {
-        page.name: contents.neighbours(book.pages, page)
-        | {"sections": [other.name for other in book.pages if other.parents[-1:] == (page.name,)]}
-        for page in book.pages
-    }
-    return {
-        "edition": book.edition.label,
-        "licence": book.edition.licence,
-        "sources": {name: (file, book.edition.source(file)) for name, file in sources.items()},
-        "pages": pages,
-    }
 
 
 def _generated(book: Book, notebooks: Notebooks, claims: list[Record]) -> dict[str, str]:
