@@ -31,9 +31,7 @@ WORK = ".funcspace"  # beside the site: the executed notebooks, and drafts
 _SOURCES = ("book", "data", "lib", "notebooks")
 
 
-def build(
-    out: Path, *, root: Path = ROOT, workers: int | None = None, with_pdf: bool = False
-) -> Path:
+def build(out: Path, *, root: Path = ROOT, with_pdf: bool = False) -> Path:
     """Build the book in the folder `root` into out/html, and return the file to open."""
     book = read_book(root)
     if with_pdf:
@@ -49,7 +47,7 @@ def build(
         if site.is_current(digest(sources, *cache.keys.values())):
             _say("Nothing has changed.")
         else:
-            notebooks = _execute(book.root, cache, workers)
+            notebooks = _execute(book.root, cache)
             _stop_if(audit(notebooks, book.inventory))
             for chapter, statement, reason in untied(notebooks):
                 _say(f"Not tied to a check: {chapter.stem}, {statement}. {reason}")
@@ -93,7 +91,7 @@ def notebooks(out: Path, *, root: Path = ROOT, built: Path = Path("_build")) -> 
     book = read_book(root)
     require_writable(out)
     with _workshop(built if (built / WORK).is_dir() else out, book) as cache:
-        files = export.notebook_files(book.root, _execute(book.root, cache, None), book.edition)
+        files = export.notebook_files(book.root, _execute(book.root, cache), book.edition)
     export.write_notebooks(out, files | export.binder_files(book.edition))
 
 
@@ -118,9 +116,9 @@ def _workshop(out: Path, book: Book) -> Iterator[Cache]:
         markup.REFERENCES.reset(ours)
 
 
-def _execute(root: Path, cache: Cache, workers: int | None) -> dict[Chapter, NotebookNode]:
+def _execute(root: Path, cache: Cache) -> dict[Chapter, NotebookNode]:
     # One more than the cores, since a kernel idles as it starts and ends, and between cells.
-    workers = workers or min(usable_cores() + 1, MOST_WORKERS)
+    workers = min(usable_cores() + 1, MOST_WORKERS)
     notebooks = {chapter: found for chapter in cache.keys if (found := cache.get(chapter))}
     stale = {chapter: chapter.read() for chapter in cache.keys if chapter not in notebooks}
     _say(f"Executing {len(stale)} of {len(cache.keys)} notebooks, {workers} at a time.")

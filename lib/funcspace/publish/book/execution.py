@@ -7,11 +7,10 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
@@ -70,31 +69,31 @@ def execute_all(
     processes: list[Any] = []
     stopped = False
 
-    class Kernel(AsyncKernelManager):
-        def __init__(self, complaints: Path, **options: Any) -> None:
-            self._complaints = complaints
+    def manager(complaints: Path) -> type:
+        class Kernel(AsyncKernelManager):
             # With no folders to search, "python3" is this interpreter, not a registered namesake.
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+            kernel_spec_manager: Any = KernelSpecManager(kernel_dirs=[])
 
-        async def _async_launch_kernel(self, kernel_cmd: list[str], **options: Any) -> None:
-            command = kernel_cmd + _IN_A_BUILD * hurry
-            provisioner: Any = self.provisioner
-            if nursery:
-                arguments = command[command.index("-f") :]
-                provisioner.process = nursery.launch(arguments, self._complaints)
-            else:
-                # What a kernel writes while a cell runs also reaches that cell's output.
-                with self._complaints.open("wb") as complaints:
-                    options.update(cwd=cwd, stdout=subprocess.DEVNULL, stderr=complaints)
-                    options["env"] = {**options["env"], **settings}
-                    await super()._async_launch_kernel(command, **options)
-            processes.append(provisioner.process)
-            if stopped:
-                provisioner.process.kill()
+            async def _async_launch_kernel(self, kernel_cmd: list[str], **options: Any) -> None:
+                command = kernel_cmd + _IN_A_BUILD * hurry
+                provisioner: Any = self.provisioner
+                if nursery:
+                    provisioner.process = nursery.launch(command[command.index("-f") :], complaints)
+                else:
+                    # What a kernel writes while a cell runs also reaches that cell's output.
+                    with complaints.open("wb") as stderr:
+                        options.update(cwd=cwd, stdout=subprocess.DEVNULL, stderr=stderr)
+                        options["env"] = {**options["env"], **settings}
+                        await super()._async_launch_kernel(command, **options)
+                processes.append(provisioner.process)
+                if stopped:
+                    provisioner.process.kill()
+
+        return Kernel
 
     with ThreadPoolExecutor(workers) as pool:
         try:
-            jobs = {pool.submit(_execute, c, nb, Kernel, hurry): c for c, nb in notebooks.items()}
+            jobs = {pool.submit(_execute, c, nb, manager, hurry): c for c, nb in notebooks.items()}
             for job in as_completed(jobs):
                 yield jobs[job], job.result()
         finally:
@@ -115,7 +114,7 @@ def _common_imports(notebooks: Iterable[NotebookNode]) -> list[str]:
 
 
 def _execute(
-    chapter: Chapter, source: NotebookNode, kernel: type, hurry: bool
+    chapter: Chapter, source: NotebookNode, manager: Callable[[Path], type], hurry: bool
 ) -> NotebookNode | Failure:
     started, source = time.perf_counter(), deepcopy(source)
     done: list[NotebookNode] = []
@@ -129,16 +128,12 @@ def _execute(
 
     with tempfile.TemporaryDirectory() as folder:
         (complaints := Path(folder, "complaints")).touch()
-
-        class Manager(kernel):
-            __init__ = partialmethod(kernel.__init__, complaints)  # type: ignore[misc]
-
         try:
             notebook = papermill.execute_notebook(
                 source,
                 None,
                 progress_bar=False,
-                kernel_manager_class=Manager,
+                kernel_manager_class=manager(complaints),
                 shutdown_kernel="immediate" if hurry else "graceful",
                 on_cell_start=before,
             )
