@@ -31,6 +31,13 @@ def test_joined_checks_keep_every_control_and_the_largest_share():
         at_most(1, 2) & np.array([True, True])
 
 
+@pytest.mark.parametrize("check", [agree, at_most, at_least])
+def test_complex_numbers_are_not_judged_by_their_real_parts(check):
+    for sides in [(np.array([1 + 1j]), 1), (1, np.array([1 + 1j]))]:
+        with pytest.raises(TypeError, match="real numbers"):
+            check(*sides)
+
+
 @pytest.mark.parametrize(("constant", "holds"), [(2, True), (0.5, False)])
 def test_a_verdict_quotes_the_formula_and_the_check_that_ran(shown, constant, holds):
     @formula

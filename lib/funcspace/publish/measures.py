@@ -55,6 +55,8 @@ def spread(by_seed: ArrayLike, spec: str = ".2f") -> str:
 
 
 def paired(values: ArrayLike, bounds: ArrayLike) -> tuple[Any, Any]:
+    if np.iscomplexobj(values) or np.iscomplexobj(bounds):  # numpy would keep the real parts
+        raise TypeError("A check takes real numbers. Give it moduli, or real and imaginary parts.")
     left, right = np.broadcast_arrays(np.asarray(values, float), np.asarray(bounds, float))
     if not left.size:
         raise ValueError("There are no cases, so the check could not fail. Give it at least one.")
