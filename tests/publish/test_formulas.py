@@ -55,6 +55,7 @@ def test_a_changed_formula_does_not(tex, why):
         (r"\pi e^{-a}\sin^2a", lambda a: np.pi * np.exp(-a) * np.sin(a) ** 2),
         (r"\cosh a+\sinh(a/2)\tanh a", lambda a: np.cosh(a) + np.sinh(a / 2) * np.tanh(a)),
         (r"\max\{a,1\}\lfloor a\rfloor", lambda a: max(a, 1) * np.floor(a)),
+        (r"\log a^2+\log(a)^2", lambda a: np.log(a**2) + np.log(a) ** 2),
         (r"\sqrt{1-a}", lambda a: np.sqrt(1 - a)),
     ],
 )

@@ -110,7 +110,9 @@ class _Reader:
             return np.sqrt(self.argument())
         if token in _FUNCTIONS:
             power = self.argument() if self.takes("^") else 1
-            return _FUNCTIONS[token](self.factor()) ** power
+            # \log n^2 is the logarithm of a square, and \log(n)^2 the square of a logarithm.
+            operand = self.factor() if self.tokens[0] == "(" else self.signed()
+            return _FUNCTIONS[token](operand) ** power
         if token in _EXTREMES and self.takes("("):
             values = [self.sum(")")]
             while self.takes(","):
