@@ -112,6 +112,7 @@ def test_marks_are_found_and_removed():
         ("holds", {"used": 0.2}, ""),
         ("sharp", {"used": 0.99}, ""),
         ("sharp", {"used": 0.98}, "reaches 99%"),
+        ("sharp", {}, "reaches 99%"),
         ("holds", {"used": 1.01}, "1.01 times the bound"),
         ("holds", {"used": np.nan}, "nan times the bound"),
         ("holds", {"formulas": [formula(lambda a: a)]}, "never called"),

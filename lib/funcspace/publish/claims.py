@@ -94,7 +94,7 @@ def claim(
         missed.insert(0, f"The computation did not bear out the verdict “{verdict}”.")
     if used is not None and not 0 <= (used := float(used)) <= BROKEN_FROM:
         missed.append(f"A case reaches {used:.5g} times the bound.")
-    elif used is not None and verdict == "sharp" and used < SHARP_FROM:
+    elif verdict == "sharp" and (used or 0) < SHARP_FROM:
         missed.append(f"“Sharp” needs a case that reaches {SHARP_FROM:.0%} of the bound.")
     missed += [f"The check never called `{f.name}`." for f in formulas if check and not f.called]
     fields = {
