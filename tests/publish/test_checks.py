@@ -74,6 +74,12 @@ def test_a_formula_that_is_quoted_but_not_called_misses(shown):
         claim("beyond", "A", "unsupported", says=r"$\tied{other}$", evidence="E.", passed=True)
 
 
+def test_a_control_does_not_hide_the_checks_own_of_the_same_name(shown):
+    wording = {"says": "S.", "evidence": "E.", "controls": {"50% of the bound": False}}
+    claim("beyond", "A", "holds", passed=at_most(1, 4, control=0.5), **wording)
+    assert "also accepted a control" in shown[0]["missed"]
+
+
 def test_prose_quotes_variables_unless_a_value_was_glued(capsys):
     live.glue("n", 7)
     live.quote(["n", "gaps[1]:.2f", "size:,", "absent"], {"n": 1, "gaps": [0, 1 / 3], "size": 1000})

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from funcspace.publish.call_site import CallSite
-from funcspace.publish.checks import outcome
+from funcspace.publish.checks import Outcome, outcome
 from funcspace.publish.formulas import Formula, quoted, ties
 from funcspace.publish.layout import CONSEQUENCES, ERRATUM_KINDS, Record
 from funcspace.publish.outputs import emit
@@ -70,9 +70,9 @@ def claim(
     if not (statements and all(statements) and says.strip() and evidence.strip()):
         raise ValueError("A claim needs a statement, what it says and its evidence.")
     check = outcome(True if verdict == "unchecked" else passed, "`passed`")
-    outcomes = check.controls | {
-        label: outcome(got, f"Control {label!r}").passed for label, got in (controls or {}).items()
-    }
+    for label, got in (controls or {}).items():
+        check &= Outcome(True, controls={label: outcome(got, f"Control {label!r}").passed})
+    outcomes = check.controls
     if verdict in AFFIRMING and check and not outcomes:
         raise ValueError(f"The verdict {verdict!r} needs controls: a wrong variant to reject.")
     if verdict in {"refuted", "gap"} and erratum is None:
