@@ -191,6 +191,12 @@ def test_a_displayed_formula_that_is_not_the_checked_one_fails(built):
     failure(built, r"`b\^2/5` is not what `bound` computes")
 
 
+def test_a_verdict_that_changes_when_rechecked_fails(built, monkeypatch):
+    monkeypatch.setenv("FUNCSPACE_RECHECK", "1")
+    edit(built / SQUARES, 'evidence="They differ."', 'evidence=f"It is {(x := x + 1)}."')
+    failure(built, f"{SQUARES}: not the same when .* equal: `evidence` was 'It is 4.'")
+
+
 def test_an_unchanged_book_is_left_alone(built, capsys):
     build(built / "out", root=built)
     assert capsys.readouterr().err == "Nothing has changed.\n"

@@ -74,6 +74,11 @@ def audit(notebooks: Mapping[Chapter, NotebookNode], inventory: Inventory) -> li
         for chapter, notebook in notebooks.items()
         for name in notebook.metadata.funcspace["loose_formulas"]
     ]
+    problems += [
+        f"{chapter.file}: not the same when its cell ran again: {fault}"
+        for chapter, notebook in notebooks.items()
+        for fault in notebook.metadata.funcspace["unsteady"] or []
+    ]
     uses = Counter((claim["chapter"].file, claim["name"]) for claim in claims)
     problems += [f"{file}: two claims are named {n!r}." for file, n in uses if uses[file, n] > 1]
     for claim in claims:
