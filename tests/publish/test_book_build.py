@@ -197,6 +197,12 @@ def test_a_verdict_that_changes_when_rechecked_fails(built, monkeypatch):
     failure(built, f"{SQUARES}: not the same when .* equal: `evidence` was 'It is 4.'")
 
 
+def test_two_figures_of_one_name_fail(built):
+    again = 'show(plt.figure(), caption="Other.", alt="Other.", name="blank")\n'
+    edit(built / SQUARES, "table([", f"{again}table([")
+    failure(built, f"{SQUARES}: two figures are named 'blank'")
+
+
 def test_an_unchanged_book_is_left_alone(built, capsys):
     build(built / "out", root=built)
     assert capsys.readouterr().err == "Nothing has changed.\n"

@@ -79,8 +79,17 @@ def audit(notebooks: Mapping[Chapter, NotebookNode], inventory: Inventory) -> li
         for chapter, notebook in notebooks.items()
         for fault in notebook.metadata.funcspace["unsteady"] or []
     ]
-    uses = Counter((claim["chapter"].file, claim["name"]) for claim in claims)
-    problems += [f"{file}: two claims are named {n!r}." for file, n in uses if uses[file, n] > 1]
+    uses = Counter(
+        (chapter.file, record["kind"], record["name"])
+        for chapter, notebook in notebooks.items()
+        for record in records(notebook, "claim", "figure")
+        if record["name"]
+    )
+    problems += [
+        f"{file}: two {kind}s are named {name!r}."
+        for (file, kind, name), count in uses.items()
+        if count > 1
+    ]
     for claim in claims:
         paper, names = claim["paper"], claim["statements"]
         place = f"{claim['chapter'].file}, claim {claim['name']}"
