@@ -118,6 +118,14 @@ def test_a_download_keeps_its_ties_its_variables_and_its_lead_figure(tmp_path):
     assert page.index("At most") < page.index('src="data:image/png') < page.index("<h2>Live")
 
 
+def test_a_tie_is_compared_in_a_caption_and_anywhere_in_a_verdict(tmp_path):
+    source = TIED.replace('f"Drawn for {x}."', r'r"$\tied{twice}{5x}$"')
+    (tmp_path / "tied.py").write_text(source.replace('"E."', r'r"$\tied{thrice}{4x}$"'))
+    claims = records(run(str(tmp_path / "tied.py"), {}, tmp_path), "claim")
+    missed = [claim["missed"].partition(" is not")[0] for claim in claims]
+    assert missed == ["The displayed `5x`", "The displayed `4x`"]
+
+
 def test_a_notebook_that_the_reader_changed_is_kept(exported, capsys):
     mine, gone = exported / "out/notation.ipynb", exported / "out/sampling/jensen.ipynb"
     original = mine.read_text(encoding="utf-8")

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 from funcspace.publish.call_site import CallSite
@@ -97,12 +97,13 @@ def claim(
     elif verdict == "sharp" and (used or 0) < SHARP_FROM:
         missed.append(f"“Sharp” needs a case that reaches {SHARP_FROM:.0%} of the bound.")
     missed += [f"The check never called `{f.name}`." for f in formulas if check and not f.called]
+    texts = [says, evidence, *outcomes, *(filter(None, astuple(erratum)) if erratum else [])]
     fields = {
         "paper": paper,
         "statements": statements,
         "verdict": verdict,
         "says": wording,
-        "typed": [[tie.name, tie.tex] for tie in ties(says)],
+        "typed": [[tie.name, tie.tex] for text in texts for tie in ties(text)],
         "code": site.code(list(controls or {})),
         "evidence": evidence,
         "controls": [name for name in outcomes if not outcomes[name]],

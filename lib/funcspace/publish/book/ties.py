@@ -25,7 +25,8 @@ def compare_formulas(notebook: NotebookNode) -> list[str]:
     prose = prose_of(notebook)
     # A downloaded notebook's live paragraphs are code, and keep their marks.
     live = (cell.source for cell in notebook.cells if cell.metadata.get(ADDED) == "prose")
-    shown = [(tie.name, tie.tex) for text in [prose, *live] for tie in ties(text)]
+    captions = (record["plain"] for record in records(notebook, "figure", "movable", "table"))
+    shown = [(tie.name, tie.tex) for text in [prose, *live, *captions] for tie in ties(text)]
     shown += followed(notebook.metadata.get(MARKED, ""), prose)
     shown += [(name, tex) for claim in claims for name, tex in claim["typed"]]
     for claim in claims:
