@@ -1,9 +1,22 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from funcspace.publish import agree, at_least, at_most, claim, claims, formula, live
+from funcspace.publish import (
+    agree,
+    at_least,
+    at_most,
+    claim,
+    claims,
+    compare,
+    formula,
+    live,
+    log_slope,
+    spread,
+)
 
 
 @pytest.fixture
@@ -31,11 +44,21 @@ def test_joined_checks_keep_every_control_and_the_largest_share():
         at_most(1, 2) & np.array([True, True])
 
 
-@pytest.mark.parametrize("check", [agree, at_most, at_least])
-def test_complex_numbers_are_not_judged_by_their_real_parts(check):
-    for sides in [(np.array([1 + 1j]), 1), (1, np.array([1 + 1j]))]:
-        with pytest.raises(TypeError, match="real numbers"):
-            check(*sides)
+@pytest.mark.parametrize(
+    "judge",
+    [
+        *(partial(check, 1) for check in (agree, at_most, at_least)),
+        lambda values: agree(values, 1),
+        lambda values: compare(values, 1),
+        partial(log_slope, [1, 2]),
+        spread,
+    ],
+)
+def test_no_part_of_a_number_is_dropped_and_no_hidden_one_is_used(judge):
+    with pytest.raises(TypeError, match="real numbers"):
+        judge(np.array([1 + 1j, 1]))
+    with pytest.raises(ValueError, match="masked"):
+        judge(np.ma.masked_equal([1, 9], 9))
 
 
 @pytest.mark.parametrize(("constant", "holds"), [(2, True), (0.5, False)])

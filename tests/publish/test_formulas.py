@@ -93,6 +93,11 @@ def test_a_tie_follows_an_edit_of_the_text_without_marks(old, new, expected):
     assert [tex for _, tex in followed(BOX, untied(BOX).replace(old, new))] == expected
 
 
+def test_an_inverse_function_is_not_taken_for_a_reciprocal():
+    reciprocal = formula(lambda a: 1 / np.sin(a)).record()
+    assert "may be an inverse" in disagreement(r"\sin^{-1}a", reciprocal)
+
+
 def test_a_function_that_gives_no_number_is_refused():
     with pytest.raises(ValueError, match="one finite number"):
         formula(lambda a: np.nan).record()

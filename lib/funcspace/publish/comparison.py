@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from funcspace.publish.measures import reals
+
 Verdict = Literal["reproduced", "differs", "unchecked"]
 
 
@@ -35,7 +37,7 @@ def compare(
     >>> compare([2.0], 1.0).verdict, compare(2.0, 1.0, exact=True).verdict
     ('unchecked', 'differs')
     """
-    values = np.atleast_1d(np.asarray(ours, dtype=float))
+    values = np.atleast_1d(reals(ours))
     if values.ndim != 1 or not values.size or not np.isfinite([*values, published, spread]).all():
         raise ValueError("compare needs finite numbers, and `ours` must hold one for each seed.")
     if share and not (0 <= published <= 1 and 0 <= values.min() <= values.max() <= 1):

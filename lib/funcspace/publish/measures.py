@@ -38,7 +38,7 @@ def log_slope(x: ArrayLike, y: ArrayLike) -> Any:
     >>> round(log_slope([1, 2, 4], [1, 1 / 8, 1 / 64]), 9)
     -3.0
     """
-    slopes = np.polyfit(np.log(np.asarray(x, float)), np.log(np.asarray(y, float)).T, 1)[0]
+    slopes = np.polyfit(np.log(reals(x)), np.log(reals(y)).T, 1)[0]
     return slopes if np.ndim(slopes) else float(slopes)
 
 
@@ -48,16 +48,23 @@ def spread(by_seed: ArrayLike, spec: str = ".2f") -> str:
     >>> spread([1, 3]), spread([2])
     ('2.00 ± 1.41', '2.00 (one seed)')
     """
-    values = np.asarray(by_seed, float)
+    values = reals(by_seed)
     if values.size == 1:
         return f"{values.item():{spec}} (one seed)"
     return f"{values.mean():{spec}} ± {values.std(ddof=1):{spec}}"
 
 
+def reals(values: ArrayLike) -> Any:
+    """numpy alone would drop imaginary parts, and take the numbers that a mask hides."""
+    if np.iscomplexobj(values):
+        raise TypeError("This takes real numbers. Give it moduli, or real and imaginary parts.")
+    if np.ma.is_masked(values):
+        raise ValueError("Some entries are masked. Leave those cases out, as with .compressed().")
+    return np.asarray(values, float)
+
+
 def paired(values: ArrayLike, bounds: ArrayLike) -> tuple[Any, Any]:
-    if np.iscomplexobj(values) or np.iscomplexobj(bounds):  # numpy would keep the real parts
-        raise TypeError("A check takes real numbers. Give it moduli, or real and imaginary parts.")
-    left, right = np.broadcast_arrays(np.asarray(values, float), np.asarray(bounds, float))
+    left, right = np.broadcast_arrays(reals(values), reals(bounds))
     if not left.size:
         raise ValueError("There are no cases, so the check could not fail. Give it at least one.")
     return np.atleast_1d(left), np.atleast_1d(right)

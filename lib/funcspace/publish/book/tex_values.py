@@ -110,6 +110,8 @@ class _Reader:
             return np.sqrt(self.argument())
         if token in _FUNCTIONS:
             power = self.argument() if self.takes("^") else 1
+            if np.any(power < 0):
+                raise ValueError(f"`{token}^{{-1}}` may be an inverse. Write a fraction.")
             # \log n^2 is the logarithm of a square, and \log(n)^2 the square of a logarithm.
             operand = self.factor() if self.tokens[0] == "(" else self.signed()
             return _FUNCTIONS[token](operand) ** power
