@@ -36,6 +36,14 @@ def test_a_rerun_shows_a_missed_verdict_and_runs_on(book, tmp_path, monkeypatch)
     assert page.index("<code>x = 1</code> (default <code>3</code>)") < page.index("<h1>")
 
 
+def test_a_chapter_of_another_book_has_that_books_edition_and_references(book, tmp_path):
+    (book / "_config.yml").write_text("edition: Seventh")
+    (book / "book/references.bib").write_text("@book{tukey1975, author={A. Other}, year={2001}}")
+    run(str(book / "notebooks/sampling/squares.py"), {}, tmp_path / "out")
+    notebook = (tmp_path / "out/squares.ipynb").read_text(encoding="utf-8")
+    assert "Edition Seventh" in notebook and "Other (2001)" in notebook
+
+
 OWN = """# %% [markdown]
 # # Mine
 #

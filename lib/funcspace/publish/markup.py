@@ -1,6 +1,8 @@
 """The marks inside a chapter's sentences, as plain Markdown for notebooks and one-page reports."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -8,7 +10,18 @@ from pathlib import Path
 from funcspace.paths import ROOT
 
 BOOK_RUN = "[book's run]"  # what follows it in a paragraph was seen with the default parameters
-REFERENCES = ContextVar("REFERENCES", default=ROOT / "book" / "references.bib")  # a build sets it
+BIBLIOGRAPHY = "book/references.bib"
+_REFERENCES = ContextVar("references", default=ROOT / BIBLIOGRAPHY)
+
+
+@contextmanager
+def citing(root: Path) -> Iterator[None]:
+    """Within the block, citations come from the book in this folder."""
+    before = _REFERENCES.set(root / BIBLIOGRAPHY)
+    try:
+        yield
+    finally:
+        _REFERENCES.reset(before)
 
 
 def about_the_book(text: str, *, say_so: bool) -> str:
@@ -36,7 +49,7 @@ def _role(match: re.Match[str]) -> str:
     if not name.startswith("cite"):
         return f"${content}$" if name == "math" else re.sub(r"\s*<.*>$", "", content)
     keys = [key.strip() for key in re.sub(r"\{.*?\}", "", content).split(",")]
-    works = [_citations(REFERENCES.get()).get(key, (key, "")) for key in keys]
+    works = [_citations(_REFERENCES.get()).get(key, (key, "")) for key in keys]
     if name == "cite:t":
         return ", ".join(f"{who} ({year})" if year else who for who, year in works)
     return f"({'; '.join(', '.join(filter(None, work)) for work in works)})"

@@ -108,12 +108,8 @@ def _workshop(out: Path, book: Book) -> Iterator[Cache]:
         raise ValueError(
             f"Another build is writing to {out}. Wait, or use another --out."
         ) from None
-    ours = markup.REFERENCES.set(book.root / contents.BIBLIOGRAPHY)
-    try:
-        with lock:
-            yield Cache(work / "executed", book.root, book.chapters)
-    finally:
-        markup.REFERENCES.reset(ours)
+    with lock, markup.citing(book.root):
+        yield Cache(work / "executed", book.root, book.chapters)
 
 
 def _execute(root: Path, cache: Cache) -> dict[Chapter, NotebookNode]:

@@ -8,6 +8,7 @@ from typing import Any
 from funcspace.publish.book.chapters import Chapter
 from funcspace.publish.book.edition import read_yaml
 from funcspace.publish.book.ledger import Inventory
+from funcspace.publish.markup import BIBLIOGRAPHY
 
 # What these pages hold in a book that does not write them itself.
 SUPPLIED = {
@@ -16,7 +17,6 @@ SUPPLIED = {
     "book/errata": "# Errata\n\n{glue:text}`generated::false`\n\n{glue:text}`generated::errata`\n",
     "book/bibliography": "# Bibliography\n\n```{bibliography}\n```\n",
 }
-BIBLIOGRAPHY = "book/references.bib"
 
 
 @dataclass(frozen=True)

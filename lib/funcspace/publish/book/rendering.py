@@ -11,10 +11,11 @@ from nbformat import NotebookNode
 
 from funcspace.publish.book import fonts
 from funcspace.publish.book.chapters import Chapter
-from funcspace.publish.book.contents import BIBLIOGRAPHY, neighbours
+from funcspace.publish.book.contents import neighbours
 from funcspace.publish.book.edition import read_yaml
 from funcspace.publish.book.staging import EXTRAS, Book, write
 from funcspace.publish.layout import Record, static
+from funcspace.publish.markup import BIBLIOGRAPHY
 
 _STATIC = Path(__file__).with_name("static")
 # The collector would keep walking every page's tree, and take seconds to free them at the end.

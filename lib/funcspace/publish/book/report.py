@@ -20,9 +20,11 @@ from funcspace.paths import ROOT
 from funcspace.publish.book.chapters import ADDED, fill, find_chapter, glued, prose_of
 from funcspace.publish.book.edition import Edition
 from funcspace.publish.book.execution import Failure, execute_all
+from funcspace.publish.book.ledger import INVENTORY
 from funcspace.publish.book.notebooks import for_readers, note_changes
 from funcspace.publish.book.plain import to_html
 from funcspace.publish.layout import static, to_markdown
+from funcspace.publish.markup import citing
 from funcspace.publish.outputs import records
 
 PREVIOUS = "previous"  # the folder that keeps the report before this one
@@ -52,7 +54,10 @@ def run(
     With `inputs`, the chapter runs beside those files, which join the report; the `values` that
     point it at them are then its defaults.
     """
-    chapter, edition = find_chapter(root, name), Edition.of(root)
+    chapter = find_chapter(root, name)
+    home = (chapter.root / chapter.file).resolve().parent.parent.parent
+    root = home if (home / INVENTORY).is_file() else root  # a reader's book, for a chapter of it
+    edition = Edition.of(root)
     stem, source = chapter.stem, chapter.read(values)
     note_changes(source, source if inputs else chapter.read())
     require_room(stem, out, inputs or {})
@@ -69,7 +74,8 @@ def run(
         print(f"This run glued no value called {missing!r}.", file=sys.stderr)
     for loose in executed.metadata.funcspace["loose_formulas"]:
         print(f"No verdict's check calls the tied formula {loose!r}.", file=sys.stderr)
-    notebook = for_readers(executed, edition, relink=lambda target: "")  # it stands alone
+    with citing(root):
+        notebook = for_readers(executed, edition, relink=lambda target: "")  # it stands alone
     banner = "".join(map(to_markdown, records(executed, "changes")))
     figures = records(executed, "figure", "movable")
     report: dict[str, str | bytes] = {
