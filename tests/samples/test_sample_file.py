@@ -46,6 +46,10 @@ def read(tmp_path):
         '"","x","y","sd"\n"1",-1.5,0.25,NA\n"2",0,1250.5,1\n"3",2,3,2',
         't,"u\n(K)",note\n-1.5,0.25,"first,\ncold"\n0,1250.5,a 5" pipe\n2,3,2nd try',
         "t u note\n-1.5 0.25 first and cold\n0 1250.5\n2 3 last",
+        '"x" "y" "kind"\n"1" -1.5 0.25 "a"\n"2" 0 1250.5 ""\n"3" 2 3 "c"',
+        '"x"\t"y"\t"sd"\n"1"\t-1.5\t0.25\tNA\n"2"\t0\t1250.5\tNA\n"3"\t2\t3\tNA',
+        '"x","y"\n"-1.5","0.25",\n"0","1250.5",\n"2","3",',
+        "x,y\n-1.5,0.25,a\n0,1250.5,b\n2,3,c",
         ";;\n;t;u;\n;-1,5;0,25;\n;0;1250,5;\n;t;u;\n;2;3;\n",
     ],
 )
@@ -206,3 +210,11 @@ def test_numpy_reads_a_long_file_as_the_checked_way_does(read, monkeypatch, sepa
         except ValueError as error:
             outcomes.append(str(error))
     assert outcomes[0] == outcomes[1]
+
+
+def test_row_labels_with_no_name_do_not_take_the_first_one(read):
+    table = pd.DataFrame({"x": SAMPLES[0], "y": SAMPLES[1], "note": ["a", "b", "2nd try"]})
+    for text in table.to_string(), table.to_csv(sep=" "), table.to_csv(index_label=False):
+        with pytest.raises(ValueError, match="line 1 has fewer names than every row has cells"):
+            read(text)
+        assert read(text, columns=(1, 2)) == SAMPLES

@@ -71,6 +71,9 @@ def _headers(table: Table, width: int, named: list[str]) -> Iterator[Header]:
     column, and a comment must hold the `named` ones. Over two columns those names are enough.
     """
     above = {line: text for line, text in table.comments.items() if line < table.lines[0]}
+    shortest = table.columns[: min(map(len, table.rows))]
+    filled = max([width] + [i + 1 for i, cells in enumerate(shortest) if any(cells)])
+    labels = "".join(table.columns[0]).isdigit() or not count(NUMBER, table.columns[0])
     for line in [*table.head, *above]:
         row = table.head.get(line) or table.cut(above[line].lstrip("# \t"))
         if line in above and len(row) == 1:  # numpy writes its header as it was given
@@ -81,11 +84,16 @@ def _headers(table: Table, width: int, named: list[str]) -> Iterator[Header]:
         indexed = row[:1] == ("",) and (is_numbering(row[1:]) or not count(NUMBER_LIKE, row))
         if not (is_worded(row) or (indexed and len(row) > 1 and table.columns[0][0])):
             continue
-        if len(row) + 1 == width == len(table.columns) and table.text[table.lines[0]][0] == '"':
+        if len(row) + 1 == filled and table.text[table.lines[0]][0] == '"':
             row = ("", *row)  # R leaves its row names without a header
         names = tuple(" ".join(name.split()) for name in row)
         header = Header(line, names[: len(table.columns)] if loose else names)
         fits = not loose or width <= len(row) <= len(table.columns)
+        if labels and named and header.find(named) and 2 < width <= len(row) < filled:
+            raise ValueError(
+                f"line {line} has fewer names than every row has cells, so the first cells could "
+                "be row labels. Name every column, or give columns by position."
+            )
         if (fits or width == 2) if header.find(named) else (fits and line not in above):
             yield header
         elif named and line not in above and (places := Header(line, names).find(named)):
