@@ -22,7 +22,7 @@ from funcspace.samples.table import Table, is_numbering
 
 LARGEST_FILE = 5_000_000  # bytes
 _OPENING = 10_000  # characters
-_SUMMARY = re.compile(r"^(grand |sub)?(totals?|sum|mean|average|median):?$", re.M | re.I)
+_SUMMARY = re.compile(r"^(grand |sub)?(totals?|sum|mean|average|avg|median):?$", re.M | re.I)
 
 
 class Samples(NamedTuple):
@@ -170,11 +170,15 @@ def _require_cells_in_place(table: Table, header: Header, chosen: list[int]) -> 
 
 
 def _require_no_totals(table: Table, chosen: list[int], values: Array) -> None:
-    """A label gives a summary away: by its word, or in any language by standing beside the sums."""
-    sums = len(table.rows) > 3 and np.allclose(values[:, :-1].sum(axis=1), values[:, -1], atol=0)
+    """A label gives a summary away: by its word, or in any language by the numbers beside it."""
+    rest, last = values[:, :-1], values[:, -1]
+    summary = len(table.rows) > 3 and (
+        np.allclose(rest.sum(axis=1), last, atol=0)
+        or np.allclose(rest.mean(axis=1), last, rtol=0, atol=np.ptp(rest, axis=1) / 200)  # rounded
+    )
     for i, cells in enumerate(table.columns):
         word = i not in chosen and _SUMMARY.search("\n".join(cells))
-        if word or (sums and i < min(chosen) and cells[-1].isalpha()):
+        if word or (summary and cells[-1][:1].isalpha()):
             line = table.lines[cells.index(word[0]) if word else -1]
             raise ValueError(
                 f"{table.quoted(line)} could be a summary of the other rows. Delete it, or if it "
