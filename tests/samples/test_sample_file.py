@@ -221,3 +221,8 @@ def test_row_labels_with_no_name_do_not_take_the_first_one(read):
         with pytest.raises(ValueError, match="line 1 has fewer names than every row has cells"):
             read(text)
         assert read(text, columns=(1, 2)) == SAMPLES
+
+
+def test_names_that_differ_only_in_case_are_told_apart(read):
+    for head in "p,T,t", "p,T (K),t (s)":
+        assert read(f"{head}\n9,20.5,0\n9,21.5,1", columns=("t", "T")) == [[0, 1], [20.5, 21.5]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from funcspace.samples.numerals import MISSING, NUMBER, NUMBER_LIKE, count
 from funcspace.samples.table import Row, Table, is_numbering
 
-_UNIT = re.compile(r"\s*[(\[/].*| in .*")
+_UNIT = re.compile(r"\s*[(\[/].*| in .*", re.IGNORECASE)
 Columns = Sequence[str | int]
 
 
@@ -20,14 +20,17 @@ class Header(NamedTuple):
 
     def find(self, asked: Columns) -> list[int] | None:
         """The positions of these columns, if each is here once. A name may leave out its unit."""
-        whole = [name.casefold() for name in self.names]
-        bare, places = [_UNIT.sub("", name) for name in whole], []
+        spellings, places = [self.names, [_UNIT.sub("", name) for name in self.names]], []
         for column in asked:
             if isinstance(column, str):
-                names = whole if (name := column.strip().casefold()) in whole else bare
-                if names.count(name) != 1:
+                matches = (
+                    [i for i, name in enumerate(names) if case(name) == case(column.strip())]
+                    for case in (str, str.casefold)
+                    for names in spellings
+                )
+                if len(found := next(filter(None, matches), [])) != 1:
                     return None
-                column = names.index(name)
+                column = found[0]
             places.append(column)
         return places
 
