@@ -8,6 +8,7 @@ from funcspace.samples.numerals import MISSING, NUMBER, NUMBER_LIKE, count
 from funcspace.samples.table import Row, Table, is_numbering
 
 _UNIT = re.compile(r"\s*[(\[/].*| in .*", re.IGNORECASE)
+_UNIT_WORD = re.compile(r"[(\[].*|[^(\[]*[)\]][,;]?")  # (K), or either half of (deg C)
 Columns = Sequence[str | int]
 
 
@@ -79,10 +80,11 @@ def _headers(table: Table, width: int, named: list[str]) -> Iterator[Header]:
     labels = "".join(table.columns[0]).isdigit() or not count(NUMBER, table.columns[0])
     for line in [*table.head, *above]:
         row = table.head.get(line) or table.cut(above[line].lstrip("# \t"))
-        if line in above and len(row) == 1:  # numpy writes its header as it was given
+        remark = line in above or (len(row) == 1 and table.separator.isspace())
+        if remark and len(row) == 1:  # numpy writes its header as it was given
             row = tuple(re.split(r"[\s,;|]+", row[0]))
-        if loose := line in above or table.separator == " ":
-            row = tuple(name for name in row if not re.fullmatch(r"[(\[].*[)\]]", name))
+        if loose := remark or table.separator == " ":
+            row = tuple(name.rstrip(",;") for name in row if not _UNIT_WORD.fullmatch(name))
         # pandas leaves the name of its index empty, and numbers the columns that have none.
         indexed = row[:1] == ("",) and (is_numbering(row[1:]) or not count(NUMBER_LIKE, row))
         if not (is_worded(row) or (indexed and len(row) > 1 and table.columns[0][0])):
@@ -97,9 +99,9 @@ def _headers(table: Table, width: int, named: list[str]) -> Iterator[Header]:
                 f"line {line} has fewer names than every row has cells, so the first cells could "
                 "be row labels. Name every column, or give columns by position."
             )
-        if (fits or width == 2) if header.find(named) else (fits and line not in above):
+        if (fits or width == 2) if header.find(named) else (fits and not remark):
             yield header
-        elif named and line not in above and (places := Header(line, names).find(named)):
+        elif named and not remark and (places := Header(line, names).find(named)):
             title = width == 2 and places[-1] > places[0] + 1  # as in "x against y"
             if not title:
                 raise ValueError(
