@@ -98,11 +98,12 @@ def deep_png(pixels):
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [b"IHDR" + head, b"IDAT" + rows, b"IEND"]))
 
 
-def deep_tiff(pixels, order, deflate):
+def deep_tiff(pixels, order, deflate, more=()):
     data = pixels.astype(f"{order}u2").tobytes()
     data, (height, width, _) = zlib.compress(data) if deflate else data, pixels.shape
-    tags = {256: width, 257: height, 258: 16, 259: 8 if deflate else 1, 262: 2, 273: 122, 277: 3}
-    tags |= {278: height, 279: len(data)}
+    tags = {256: width, 257: height, 258: 16, 259: 8 if deflate else 1, 262: 2, 273: 0, 277: 3}
+    tags |= {278: height, 279: len(data), **dict(more)}
+    tags[273] = 14 + 12 * len(tags)
     entries = b"".join(struct.pack(f"{order}2HI2H", tag, 3, 1, tags[tag], 0) for tag in tags)
     head = {"<": b"II", ">": b"MM"}[order] + struct.pack(f"{order}HIH", 42, 8, len(tags))
     return head + entries + bytes(4) + data
@@ -117,6 +118,20 @@ def test_a_cameras_twelve_bits_survive_in_sixteen_bit_colour(tmp_path):
     assert len(found) == 5 and not notes
     for shown in found.values():
         np.testing.assert_allclose(shown, pixels / 257, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("order", "deflate", "tags"),
+    [
+        ("<", False, {284: 2}),  # sixteen-bit colour, one plane after another
+        (">", True, {262: 1, 277: 1, 339: 2}),  # signed, big-endian and compressed
+        ("<", False, {258: 8, 262: 1, 277: 1, 339: 2}),  # signed bytes
+    ],
+)
+def test_a_tiff_that_pillow_would_garble_is_named(tmp_path, order, deflate, tags):
+    (tmp_path / "a.tif").write_bytes(deep_tiff(RGB, order, deflate, tags))
+    found, notes = read(tmp_path)
+    assert not found and "Pillow misreads" in notes["unreadable"]["a.tif"]
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "I;16", "F", "RGB", "RGBA", "CMYK"])

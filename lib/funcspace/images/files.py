@@ -110,6 +110,8 @@ def _open(path: Path, formats: list[str]) -> Iterator[ImageFile.ImageFile]:
 def _decode(image: Image.Image) -> Array:
     if image.width * image.height > MOST_PIXELS:
         raise Image.DecompressionBombError
+    if image.format == "TIFF" and _is_misread(image):
+        raise ValueError("a kind of TIFF that Pillow misreads; save it as PNG, or as an .npy array")
     image.load()
     with suppress(Exception):  # Garbled EXIF tags leave the pixels as good as they were.
         ImageOps.exif_transpose(image, in_place=True)
@@ -120,6 +122,17 @@ def _decode(image: Image.Image) -> Array:
         return (np.asarray(image, dtype=np.float32) * scale / 257)[..., None]
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _is_misread(tiff: Any) -> bool:
+    """Pillow opens these with no error, and then garbles their bytes or drops their bands."""
+    tags = tiff.tag_v2.named()
+    planes = tags.get("PlanarConfiguration") == 2 and tags.get("SamplesPerPixel", 1) > 1
+    return (
+        (planes and (tags["BitsPerSample"][0] > 8 or tiff.mode == "L"))
+        or (tiff.mode in {"I", "F"} and tiff.use_load_libtiff and tiff.tag_v2.prefix == b"MM")
+        or (tiff.mode == "L" and tags.get("SampleFormat") == (2,))  # signed
+    )
 
 
 def _low_bytes(tiles: list[Any]) -> list[Any]:
