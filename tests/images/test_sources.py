@@ -158,6 +158,12 @@ def test_a_tiff_whose_white_is_unknown_is_read_only_among_its_like(tmp_path, dty
         read(tmp_path)
 
 
+def test_integer_and_float_scans_share_one_scale(tmp_path):
+    for kind in "if":
+        Image.fromarray(GREY.astype(f"{kind}4") - 99).save(tmp_path / f"{kind}.tif")
+    np.testing.assert_array_equal(*read(tmp_path)[0].values())
+
+
 def test_the_plots_of_earlier_reports_are_not_images_but_photos_beside_them_are(tmp_path):
     plots = ["_build/patches/your_images-1.png", "old/your_images-2.png", "theorem_4-10.png"]
     photos = ["cat-1.png", "old/dog.png"]

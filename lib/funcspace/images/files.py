@@ -118,7 +118,7 @@ def _decode(image: Image.Image) -> Array:
     if image.mode.startswith("I;16"):  # Converting these to RGB would clip them at 255.
         return np.asarray(image)[..., None]
     if image.mode in {"I", "F"}:
-        scale = 65535 if image.mode == "F" else 1
+        scale = 1 if image.mode == "I" and image.format != "TIFF" else 65535  # a 16-bit PNM
         return (np.asarray(image, dtype=np.float32) * scale / 257)[..., None]
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
