@@ -60,3 +60,11 @@ def test_half_precision_counts_as_noise(dtype):
 def test_places_that_rounding_may_have_parted_are_refused():
     with pytest.raises(ValueError, match="too few digits"):
         fs.error_bound(fs.Spline([0, 1], [0, 1]), [0.1, 0.2], [1.5, 1.7], curvature=1)
+
+
+@pytest.mark.parametrize("noise", [None, 0])
+def test_the_last_bits_of_single_precision_places_count_as_noise(noise):
+    places = np.linspace(2000, 2001, 300)
+    x, y = np.float32(places), np.float32(np.sin(places))
+    result = fs.error_bound(fs.Spline(x, y), x, y, curvature=1, noise=noise)
+    assert np.abs(np.sin(x.astype(float)) - y).max() <= result.noise < 1e-3

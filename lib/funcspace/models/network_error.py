@@ -53,8 +53,8 @@ def error_bound(
         if not isinstance(x, str | os.PathLike):
             raise ValueError("Give the samples as x and y, or as the path of a CSV file.")
         x, y = read_samples(x)
-    types = f"{getattr(x, 'dtype', '')} {getattr(y, 'dtype', '')}"
-    eps = max(eps for kind, eps in _EPSILONS.items() if kind in types)
+    types = [str(getattr(values, "dtype", "")) for values in (x, y)]
+    eps = [max(eps for kind, eps in _EPSILONS.items() if kind in name) for name in types]
     x, y = _paired(x, y)
     noise = rounding_noise(x, y, **{name: bending}) if noise is None else _size(noise, "noise")
     x, y, noise = _merged(x.astype(float), y.astype(float), noise, eps)
@@ -78,14 +78,15 @@ def _paired(x: Any, y: Any) -> tuple[Array, Array]:
     return x.ravel(), y.ravel()
 
 
-def _merged(x: Array, y: Array, noise: float, eps: float) -> tuple[Array, Array, float]:
+def _merged(x: Array, y: Array, noise: float, eps: list[float]) -> tuple[Array, Array, float]:
     """The samples sorted, one at each place, and the noise with that of their last bits added."""
     order = np.argsort(x)
     x, starts = np.unique(x[order], return_index=True)
     low, high = (end.reduceat(y[order], starts) for end in (np.minimum, np.maximum))
     y, i = (low + high) / 2, (high - low).argmax()
     slope = np.median(np.abs(np.diff(y) / np.diff(x)))
-    noise += 4 * (eps * np.abs(y).max() + np.finfo(float).eps * np.abs(x).max() * slope)
+    x_eps = eps[0] if (x % 1).any() else np.finfo(float).eps  # whole places are exact
+    noise += 4 * (max(eps) * np.abs(y).max() + x_eps * np.abs(x).max() * slope)
     if high[i] - low[i] > 2 * noise:
         raise ValueError(
             f"At x={x[i]:.12g}, y is both {low[i]:.9g} and {high[i]:.9g}. Correct it, or allow "
