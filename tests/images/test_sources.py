@@ -158,6 +158,23 @@ def test_a_tiff_whose_white_is_unknown_is_read_only_among_its_like(tmp_path, dty
         read(tmp_path)
 
 
+def test_deep_colour_in_jpeg_2000_is_named_and_eight_bits_are_read(tmp_path):
+    Image.fromarray(RGB).save(plain := tmp_path / "plain.j2k")
+    deep = plain.read_bytes().replace(b"\x07\x01\x01" * 3, b"\x0f\x01\x01" * 3)
+    (tmp_path / "deep.j2k").write_bytes(deep)
+    found, notes = read(tmp_path)
+    np.testing.assert_array_equal(found["plain.j2k"], RGB)
+    assert "Pillow misreads" in notes["unreadable"]["deep.j2k"]
+
+
+def test_unsigned_32_bit_values_keep_their_order(tmp_path):
+    values = np.array([[1, 2**31 - 2**20, 2**31 + 2**20, 2**32 - 1]], "<u4")
+    halves = values.view("<u2").reshape(1, 4, 2)
+    (tmp_path / "a.tif").write_bytes(deep_tiff(halves, "<", False, {258: 32, 262: 1, 277: 1}))
+    shown = read(tmp_path)[0]["a.tif"][..., 0]
+    np.testing.assert_allclose(shown / shown[0, 0], values, rtol=1e-6)
+
+
 def test_integer_and_float_scans_share_one_scale(tmp_path):
     for kind in "if":
         Image.fromarray(GREY.astype(f"{kind}4") - 99).save(tmp_path / f"{kind}.tif")

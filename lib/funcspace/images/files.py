@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import SAMPLEFORMAT
 
 from funcspace.arrays import Array
 from funcspace.images.pixels import MOST_PIXELS, Log, printable
@@ -110,8 +111,9 @@ def _open(path: Path, formats: list[str]) -> Iterator[ImageFile.ImageFile]:
 def _decode(image: Image.Image) -> Array:
     if image.width * image.height > MOST_PIXELS:
         raise Image.DecompressionBombError
-    if image.format == "TIFF" and _is_misread(image):
-        raise ValueError("a kind of TIFF that Pillow misreads; save it as PNG, or as an .npy array")
+    if _is_misread(image):
+        raise ValueError(f"a kind of {image.format} that Pillow misreads; save it as PNG or .npy")
+    unsigned = image.mode == "I" and getattr(image, "tag_v2", {}).get(SAMPLEFORMAT, (1,)) == (1,)
     image.load()
     with suppress(Exception):  # Garbled EXIF tags leave the pixels as good as they were.
         ImageOps.exif_transpose(image, in_place=True)
@@ -119,19 +121,26 @@ def _decode(image: Image.Image) -> Array:
         return np.asarray(image)[..., None]
     if image.mode in {"I", "F"}:
         scale = 1 if image.mode == "I" and image.format != "TIFF" else 65535  # a 16-bit PNM
-        return (np.asarray(image, dtype=np.float32) * scale / 257)[..., None]
+        values = np.asarray(image).view(np.uint32) if unsigned else np.asarray(image)
+        return (values.astype(np.float32) * scale / 257)[..., None]
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
-def _is_misread(tiff: Any) -> bool:
+def _is_misread(image: Any) -> bool:
     """Pillow opens these with no error, and then garbles their bytes or drops their bands."""
-    tags = tiff.tag_v2.named()
+    if image.format == "JPEG2000" and len(image.getbands()) > 1:  # Above 8 bits, white turns black.
+        image.fp.seek(0)
+        header = image.fp.read().partition(b"\xff\x4f\xff\x51")[2]
+        return header[38] >= 8  # the first band's bits, less one
+    if image.format != "TIFF":
+        return False
+    tags = image.tag_v2.named()
     planes = tags.get("PlanarConfiguration") == 2 and tags.get("SamplesPerPixel", 1) > 1
     return (
-        (planes and (tags["BitsPerSample"][0] > 8 or tiff.mode == "L"))
-        or (tiff.mode in {"I", "F"} and tiff.use_load_libtiff and tiff.tag_v2.prefix == b"MM")
-        or (tiff.mode == "L" and tags.get("SampleFormat") == (2,))  # signed
+        (planes and (tags["BitsPerSample"][0] > 8 or image.mode == "L"))
+        or (image.mode in {"I", "F"} and image.use_load_libtiff and image.tag_v2.prefix == b"MM")
+        or (image.mode == "L" and tags.get("SampleFormat") == (2,))  # signed
     )
 
 
