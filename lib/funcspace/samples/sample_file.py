@@ -23,6 +23,7 @@ from funcspace.samples.table import Table, is_numbering
 LARGEST_FILE = 5_000_000  # bytes
 _OPENING = 10_000  # characters
 _SUMMARY = re.compile(r"^(grand |sub)?(totals?|sum|mean|average|avg|median):?$", re.M | re.I)
+_Y_THEN_X = re.compile(r"(?<![\w'])y(_\w+)?[\s,;|\"]+x(_\w+)?(?![\w'])", re.I)
 
 
 class Samples(NamedTuple):
@@ -79,6 +80,7 @@ def _checked(
     header, chosen = choose(table, columns)
     if columns is None:
         _require_two_columns(table, header)
+        _require_x_first(table, header)
     _require_no_sample_above(table, header, chosen)
     _require_cells_in_place(table, header, chosen)
     x, y = (table.columns[i] for i in chosen)
@@ -118,6 +120,17 @@ def _require_two_columns(table: Table, header: Header) -> None:
             f"{table.quoted(table.lines[0])} could be one number or two, and so could every line. "
             "Samples need two columns: if these are two, head them x and y, or pass columns=(0, 1)."
         )
+
+
+def _require_x_first(table: Table, header: Header) -> None:
+    """Unless the header names them, x is the first column. No line above may say otherwise."""
+    above = dict(enumerate(table.text[: table.lines[0]])) | table.comments
+    for line, text in above.items() if not header.find(("x", "y")) else ():
+        if line < table.lines[0] and _Y_THEN_X.search(text):
+            raise ValueError(
+                f"line {line} may say that y comes before x. Head the columns with just x and y, "
+                "or pass columns=(1, 0)."
+            )
 
 
 def _require_no_sample_above(table: Table, header: Header, chosen: list[int]) -> None:
