@@ -9,6 +9,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 import pytest
 
@@ -96,11 +97,20 @@ def test_a_grid_that_changes_a_module_beside_the_study_counts(sweep, rows):
         assert "0 of 1" in sweep("s.py")[1] and served() == [int(value)]
 
 
-def test_a_grid_that_only_reads_such_a_module_does_not(sweep):
-    head = "import helper\n" + returning("s['n'] * helper.value()")
+@pytest.mark.parametrize("held", ["", "import numpy\nDATA = numpy.load('a.npz')\n"])
+def test_a_grid_that_only_reads_such_a_module_does_not(sweep, held):
+    np.savez("a.npz", x=1)  # Once open, it refuses to be pickled, as a scripted model does.
+    head, helper = "import helper\n" + returning("s['n'] * helper.value()"), held + HELPER
     for rows, stored in ("helper.calm(1)", "0 of 1"), ("helper.calm(1) + helper.calm(2)", "1 of 2"):
-        write({"s.py": f"{head}STUDY = fs.Sweep('s', '', {rows}, compute)", "helper.py": HELPER})
+        write({"s.py": f"{head}STUDY = fs.Sweep('s', '', {rows}, compute)", "helper.py": helper})
         assert stored in sweep("s.py")[1]
+
+
+def test_a_modules_data_is_not_read_through_for_statements_that_cannot_reach_it(sweep):
+    helper = "class Big:\n    def __reduce__(self): return print('read') or (int, ())\nX = Big()"
+    study = "import helper\nA = 1\nB = A + 1\n" + returning("B") + ONE_ROW
+    write({"s.py": study, "helper.py": helper})
+    assert "read\n" not in sweep("s.py")[1]
 
 
 PLAIN = "def compute(s, device):\n    n = s['n']\n    np.seterr()\n    return {'v': n}\n"

@@ -45,9 +45,10 @@ def execute(tree: ast.Module, module: ModuleType, neighbours: set[str]) -> list[
         flags |= code.co_flags & __future__.annotations.compiler_flag
         now, before = Statement(node, _globals_in(code)), dict(space)
         reached = set() if _is_function(node) else _reached([now], done)
-        touched = {name for statement in reached for name in statement.reads} & space.keys()
+        names = {name for statement in reached for name in statement.reads}  # imported ones too
+        touched = names & space.keys()
         states = {name: _state(space[name], module) for name in touched if name[:2] != "__"}
-        watched = neighbours if touched else set()
+        watched = neighbours if touched and {*map(_root, names)} & {*map(_root, neighbours)} else ()
         beside = _states_of(watched)
         exec(code, space)
         now.changes_a_neighbour = beside != _states_of(watched)
@@ -142,16 +143,17 @@ def _globals_in(code: CodeType) -> set[str]:
     return names.union(*(_globals_in(c) for c in code.co_consts if isinstance(c, CodeType)))
 
 
-def _states_of(names: set[str]) -> dict[str, object]:
+def _states_of(names: Iterable[str]) -> dict[str, object]:
+    """Parts that refuse pickling are passed over, or every statement would seem to change them."""
     modules = (sys.modules[name] for name in names if name in sys.modules)
-    return {module.__name__: _state(_variables(module), module) for module in modules}
+    return {module.__name__: _state(_variables(module), module, Exception) for module in modules}
 
 
 def _variables(owner: type | ModuleType) -> dict[str, Any]:
     return {name: value for name, value in vars(owner).items() if name[:2] != "__"}
 
 
-def _state(value: Any, module: ModuleType) -> object:
+def _state(value: Any, module: ModuleType, refusal: type[Exception] = TypeError) -> object:
     """Equal before and after only if `value` was not changed. Nothing is ever unpickled."""
 
     class Reader(pickle.Pickler):
@@ -161,7 +163,7 @@ def _state(value: Any, module: ModuleType) -> object:
             if isinstance(part, type) and part.__module__ == module.__name__:
                 return int, (id(part),), _variables(part)
             if not isinstance(part, type | FunctionType | ModuleType):
-                with suppress(TypeError):
+                with suppress(refusal):
                     if not isinstance(reduced := part.__reduce_ex__(5), str):  # or just its name
                         return reduced
             return int, (id(part),)
