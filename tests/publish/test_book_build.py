@@ -136,6 +136,21 @@ def test_a_page_links_to_the_study_whose_runs_it_read(built, monkeypatch):
     assert (site / "data/read.py").read_text() == STUDY.format("read")
 
 
+def test_a_change_in_a_linked_folder_reaches_the_site(built, tmp_path):
+    (built / "data").mkdir()
+    for folder, link in ("raw", "data/raw"), ("styles", "book/_static/mine"):
+        (tmp_path / folder).mkdir()
+        (built / link).symlink_to(tmp_path / folder, target_is_directory=True)
+    (number := tmp_path / "raw" / "x.txt").write_text("3")
+    edit(built / SQUARES, "import os\n", "import os\nx = int(open('data/raw/x.txt').read())\n")
+    site = build(built / "out", root=built).parent
+    (tmp_path / "styles" / "new.txt").touch()
+    build(built / "out", root=built)
+    assert (site / "_static" / "mine" / "new.txt").exists()
+    number.write_text("1")
+    failure(built, "did not bear out")
+
+
 def test_our_edition_is_the_packages_version():
     assert Edition.of(ROOT).edition == version("funcspace")
 

@@ -1,6 +1,7 @@
 """Executed notebooks, kept until anything that could change their output changes."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -18,10 +19,11 @@ from funcspace.publish.book.probe import state_of
 RUNNER = ("chapters", "execution", "nursery", "parameters", "probe", "tex_values", "ties")
 
 
-def folder_digest(folder: Path, skip: Iterable[str] = ()) -> str:
+def folder_digest(folder: Path, skip: Iterable[str] = (), *, follow: bool = True) -> str:
     """A digest of the names and contents of the files under `folder`, hidden ones aside."""
     skipped = {"__pycache__", *skip}
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    paths = (Path(at, n) for at, _, files in os.walk(folder, followlinks=follow) for n in files)
+    names = sorted(path.relative_to(folder) for path in paths if path.is_file())
     kept = (n for n in names if not any(p in skipped or p.startswith(".") for p in n.parts))
     return digest(*(digest(name.as_posix(), (folder / name).read_bytes()) for name in kept))
 
@@ -39,7 +41,8 @@ class Cache:
         # Of the site's builder, only what runs and judges a notebook can change its outputs.
         runner = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in RUNNER)
         library = digest(folder_digest(PACKAGE, skip=["_book", "book"]), *runner)
-        data = digest(bytes(root.resolve()), folder_digest(root / "data"))
+        # A linked data set may be vast, so it counts only as far as a chapter reads it.
+        data = digest(bytes(root.resolve()), folder_digest(root / "data", follow=False))
         shared = digest(library, data, sys.version, *package_versions())
         # Taken before anything runs, so that an edit made during a build is seen by the next.
         self._sources = {chapter: digest(chapter.source, shared) for chapter in chapters}

@@ -36,6 +36,8 @@ def note_reads() -> None:
     """From now on, keep the state in which each file is first read, scratch in the cwd aside."""
     passing = [*INSTALLED, Path.cwd(), "/proc", "/sys"]
     ignored = tuple(f"{folder}{os.sep}" for folder in passing)
+    link = Path.cwd() / "data"  # to a reader's own, whose linked folders the cache does not enter
+    data = f"{link}{os.sep}", f"{link.resolve()}{os.sep}"
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event not in {"open", "os.listdir", "os.scandir", "funcspace.imported"}:
@@ -43,7 +45,7 @@ def note_reads() -> None:
         writing = event == "open" and arguments[2] & os.O_WRONLY
         if writing or not isinstance(arguments[0], str | bytes | os.PathLike):
             return
-        path = os.path.abspath(os.fsdecode(arguments[0]))
+        path = os.path.abspath(os.fsdecode(arguments[0])).replace(*data, 1)
         known = f"{path}{os.sep}".startswith(ignored) and not path.startswith(str(DATA))
         if not (known or path in _read or os.path.splitext(path)[1] in _COMPILED):
             _read[path] = ""  # first, since the next line reads it too
