@@ -5,12 +5,13 @@ import sys
 from importlib.metadata import version
 
 import nbformat
+import numpy as np
 import pytest
 from filelock import FileLock
 
 from funcspace.cli import main
 from funcspace.paths import ROOT
-from funcspace.publish.book import cache, contents
+from funcspace.publish.book import cache, contents, status
 from funcspace.publish.book.build import build, read_book
 from funcspace.publish.book.chapters import all_chapters
 from funcspace.publish.book.edition import Edition
@@ -149,6 +150,15 @@ def test_a_change_in_a_linked_folder_reaches_the_site(built, tmp_path):
     assert (site / "_static" / "mine" / "new.txt").exists()
     number.write_text("1")
     failure(built, "did not bear out")
+
+
+def test_a_readers_own_arrays_in_data_are_not_taken_for_runs(tmp_path):
+    shutil.copytree(ROOT / "data" / "table1", tmp_path / "table1")
+    before = status.stored_runs(tmp_path)
+    for folder in "digits", "table1":
+        (tmp_path / folder).mkdir(exist_ok=True)
+        np.savez(tmp_path / folder / "train.npz", x=[1])
+    assert status.stored_runs(tmp_path) == before and "`table1`" in before
 
 
 def test_our_edition_is_the_packages_version():

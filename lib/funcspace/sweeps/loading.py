@@ -8,7 +8,7 @@ from typing import Any
 from funcspace.sweeps import catalogue, store
 from funcspace.sweeps.catalogue import Name
 from funcspace.sweeps.progress import estimate
-from funcspace.sweeps.runfile import DamagedRun, Run, key, read
+from funcspace.sweeps.runfile import Run, key
 from funcspace.sweeps.runs import Runs, rising
 from funcspace.sweeps.sweep import SweepError, values_of
 
@@ -61,12 +61,6 @@ def _without_study(name: str) -> Runs:
     runs: list[Run] = []
     for folder in store.default_stores():
         known = {key(run.settings) for run in runs}
-        for path in sorted((folder / name).glob("*.npz")):
-            try:
-                run = read(path)
-            except DamagedRun as error:
-                warnings.warn(str(error), stacklevel=3)
-            else:
-                if key(run.settings) not in known:
-                    runs.append(run)
+        held = store.runs_in(folder / name, warnings.warn)
+        runs += [run for _, run in held if key(run.settings) not in known]
     return Runs(sorted(runs, key=lambda run: [rising(value) for value in run.settings.values()]))

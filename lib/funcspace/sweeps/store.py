@@ -35,6 +35,15 @@ def _ignore(message: str) -> None:
     pass
 
 
+def runs_in(folder: Path, on_damage: Report = _ignore) -> Iterator[tuple[Path, Run]]:
+    """Every intact run in a folder, whatever made it."""
+    for path in sorted(folder.glob("*.npz")):
+        try:
+            yield path, runfile.read(path)
+        except DamagedRun as error:
+            on_damage(str(error))
+
+
 class Shelf:
     """The runs in some stores that a study's present code and files would make."""
 

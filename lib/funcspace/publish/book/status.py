@@ -12,7 +12,7 @@ from funcspace.publish.book.chapters import Chapter
 from funcspace.publish.formulas import ties
 from funcspace.publish.layout import grid, inline
 from funcspace.publish.outputs import records
-from funcspace.sweeps import runfile
+from funcspace.sweeps import store
 from funcspace.sweeps.catalogue import sweeps_in
 
 PACKAGES = ("funcspace", "numpy", "scipy", "torch", "numba", "sympy", "matplotlib", "jupyter-book")
@@ -66,8 +66,9 @@ def stored_runs(data: Path) -> str:
     rows = [["Sweep", "Runs", "Diverged", "MB", "CPU minutes", "Setup"]]
     setups: dict[str, int] = {}
     for folder in sorted({path.parent for path in data.glob("*/*.npz")}):
-        paths = sorted(folder.glob("*.npz"))
-        runs = [runfile.read(path) for path in paths]
+        if not (held := dict(store.runs_in(folder))):  # a data set, not a sweep
+            continue
+        paths, runs = held.keys(), held.values()
         seconds, diverged = sum(run.cpu_seconds for run in runs), sum(run.diverged for run in runs)
         tools = {f"{name} {at}" for run in runs for name, at in run.record["versions"].items()}
         tools |= {f"{run.record['machine']} ({run.record['device']})" for run in runs}
