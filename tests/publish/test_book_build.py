@@ -122,10 +122,12 @@ def test_a_page_links_to_the_study_whose_runs_it_read(built, monkeypatch):
     for name in ("read", "unread"):
         (built / "data" / f"{name}.py").write_text(STUDY.format(name))
     monkeypatch.chdir(built)
-    assert main(["sweep", "data/read.py", "--store", "data", "--workers", "1"]) == 0
     edit(
         built / SQUARES, "import os\n", "import os, funcspace\nfuncspace.load_all('data/read.py')\n"
     )
+    advice = failure(built, "not stored").rpartition(" funcspace ")[2].split()
+    assert advice == ["sweep", "data/read.py", "--store", "data"]
+    assert main([*advice, "--workers", "1"]) == 0
     site = build(built / "out", root=built).parent
     pages = [
         (site / f"notebooks/sampling/{n}.html").read_text("utf-8") for n in ("squares", "jensen")

@@ -46,12 +46,15 @@ def load_all(name: Name, /, **filters: Any) -> Runs:
         words = ["funcspace", "sweep", os.fspath(name)]
         for setting, values in filters.items():
             words += [word for value in values_of(values) for word in ("-p", setting, str(value))]
+        hint = "\nIf they are in a folder made with --store, set FUNCSPACE_STORE to it."
+        # The build of a reader's book looks only beside the study.
+        if not study.program.published and shelf.stores[-1].resolve() == shelf.path.parent:
+            words, hint = [*words, "--store", os.path.dirname(name) or "."], ""
         takes = estimate(sum(map(sweep.cost, missing)), "This takes {}") or "Compute them with"
         raise MissingRun(
             f"{shelf.outdated(missing)}"
             f"{len(missing)} of the {len(rows)} run(s) asked of {name} are not stored, the first "
-            f"being {sweep.label(missing[0])}. {takes}:\n    {shlex.join(words)}\n"
-            "If they are in a folder made with --store, set FUNCSPACE_STORE to it."
+            f"being {sweep.label(missing[0])}. {takes}:\n    {shlex.join(words)}{hint}"
         )
     return Runs(run for run in runs if run is not None)
 
