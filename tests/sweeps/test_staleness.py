@@ -289,6 +289,15 @@ def test_runs_beside_a_study_are_found_and_go_with_a_copy_of_both(sweep, edited)
         served("clone/s.py")
 
 
+def test_a_file_deleted_from_a_copy_is_not_looked_for_in_the_original(sweep):
+    optional = "F = Path(__file__).with_name('skip.txt')\n"
+    study = optional + returning("int(F.read_text()) if F.exists() else 0") + ONE_ROW
+    write({"book/s.py": study, "book/skip.txt": "5"})
+    sweep("book/s.py", "--store", "book")
+    shutil.copytree("book", "clone", ignore=shutil.ignore_patterns("skip.txt"))
+    assert "0 of 1" in sweep("clone/s.py")[1] and served("clone/s.py") == [0]
+
+
 def test_a_study_that_loads_anothers_runs_does_not_depend_on_their_folder(sweep):
     first = returning("3") + ONE_ROW.replace('"s"', '"first"')
     second = returning("2 * fs.load_all('first_s.py')[0]['v']") + ONE_ROW

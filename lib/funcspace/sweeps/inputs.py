@@ -61,6 +61,8 @@ def _now(name: str, origin: Origin, study: Path) -> str | None:
     places = [] if os.path.isabs(name) or name.startswith("./*") else [Path(name)]
     if (home := Path(origin["study"]).parent) != study.parent and was.drive == home.drive:
         places.append(Path(os.path.normpath(study.parent / os.path.relpath(was, home))))
+        if was.is_relative_to(home) and os.path.exists(origin["study"]):
+            was = places[-1]  # A copy must have the file itself.
     return next(filter(None, map(state, [*places, was])), None)
 
 
