@@ -224,6 +224,14 @@ def test_a_verdict_that_changes_when_rechecked_fails(built, monkeypatch):
     failure(built, f"{SQUARES}: not the same when .* equal: `evidence` was 'It is 4.'")
 
 
+@pytest.mark.parametrize("entry", ["@misc{open, title={X", "@misc{tukey1975, title={Again}}"])
+def test_a_malformed_bibliography_is_named(book, entry):
+    with (book / "book" / "references.bib").open("a") as file:
+        file.write(entry)
+    with pytest.raises(ValueError, match=r"references\.bib: (syntax error in line|repeated)"):
+        build(book / "out", root=book)
+
+
 def test_two_figures_of_one_name_fail(built):
     again = 'show(plt.figure(), caption="Other.", alt="Other.", name="blank")\n'
     edit(built / SQUARES, "table([", f"{again}table([")

@@ -59,10 +59,14 @@ def _role(match: re.Match[str]) -> str:
 def _citations(path: Path) -> dict[str, tuple[str, str]]:
     """Each key of the bibliography, with its authors and year."""
     from pybtex.database import parse_file
+    from pybtex.exceptions import PybtexError
     from pybtex.richtext import Text
 
     found = {}
-    entries = parse_file(path, encoding="utf-8").entries if path.exists() else {}
+    try:
+        entries = parse_file(path, encoding="utf-8").entries if path.exists() else {}
+    except PybtexError as error:
+        raise ValueError(f"{path}: {error}") from None
     for key, entry in entries.items():
         names = [" ".join(person.last_names) for person in entry.persons.get("author", [])]
         who = f"{names[0]} et al." if len(names) > 2 else " and ".join(names) or key
