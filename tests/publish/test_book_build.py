@@ -199,6 +199,17 @@ def test_a_missing_or_malformed_piece_is_named_before_anything_runs(book, name, 
     assert not (book / "out").exists()
 
 
+@pytest.mark.parametrize("name", ["notebooks/new.py", "notebooks/sampling/more/new.py"])
+def test_a_chapter_in_the_wrong_folder_is_not_left_out_unsaid(book, name):
+    (book / name).parent.mkdir(exist_ok=True)
+    (book / name).write_text("helpers = 1\n")
+    shutil.copytree(book / "notebooks" / "sampling", book / "notebooks" / "_drafts")
+    read_book(book)
+    shutil.copy(book / SQUARES, book / name)
+    with pytest.raises(ValueError, match=f"Move {name} to notebooks/PART/"):
+        read_book(book)
+
+
 def test_notebooks_of_a_folder_that_is_no_book_are_refused(tmp_path, capsys):
     assert main(["notebooks", str(tmp_path / "mistyped"), "--out", str(tmp_path / "out")]) == 1
     assert "is not a book" in capsys.readouterr().err and not (tmp_path / "out").exists()

@@ -1,5 +1,6 @@
 """`funcspace build`: execute what changed, check the claims, and publish the site or nothing."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -73,8 +74,11 @@ def read_book(root: Path) -> Book:
     sources = {name: f"{name}.md" for name in listed if (root / f"{name}.md").exists()}
     sources |= {chapter.name: chapter.file for chapter in chapters}
     stems = Counter(chapter.stem for chapter in chapters)
+    scripts = (p for p in root.glob("notebooks/**/[!._]*.py") if b"# %%" in p.read_bytes())
+    strays = {p.relative_to(root).as_posix() for p in scripts} - set(sources.values())
     _stop_if(
-        [f"Two notebooks are called {stem}." for stem in stems if stems[stem] > 1]
+        [f"Move {f} to notebooks/PART/." for f in sorted(strays) if not re.search("/[._]", f)]
+        + [f"Two notebooks are called {stem}." for stem in stems if stems[stem] > 1]
         + [f"book/_toc.yml does not list {name}." for name in written if name not in listed]
         + [
             f"book/_toc.yml lists {name}, but there is no {name}.md or .py."
