@@ -96,7 +96,7 @@ def make_book():
         files = [
             f"- file: {p.relative_to(root).with_suffix('')}\n" for p in pages if p.stem != "intro"
         ]
-        toc = "format: jb-book\nroot: book/intro\nchapters:\n" + "".join(files)
+        toc = "root: book/intro\nchapters:\n" + "".join(files)
         (root / "book" / "_toc.yml").write_text(toc)
         (root / "book" / "inventory.yml").write_text(INVENTORY)
         return root

@@ -188,6 +188,8 @@ def test_next_and_previous_pass_over_a_chapters_sections():
         ("book/inventory.yml", "sampling: {Lemma 1: Squares}", "'sampling' needs a `title`"),
         ("book/inventory.yml", "a: [", "inventory.yml is not YAML"),
         ("_config.yml", "titel: Mine", "no setting 'titel'"),
+        ("_config.yml", "sphinx:", "under `sphinx: config:`"),
+        ("_config.yml", "sphinx: {extra_extensions: [a]}", "under `sphinx: config:`"),
         ("book/_toc.yml", "chapters: []", "needs a `root`"),
         ("book/_toc.yml", "{root: book/intro, chapters: []}", "does not list notebooks/sampling/j"),
         ("book/_toc.yml", "{root: book/front, chapters: []}", "there is no book/front.md"),
@@ -208,6 +210,12 @@ def test_a_chapter_in_the_wrong_folder_is_not_left_out_unsaid(book, name):
     shutil.copy(book / SQUARES, book / name)
     with pytest.raises(ValueError, match=f"Move {name} to notebooks/PART/"):
         read_book(book)
+
+
+@pytest.mark.parametrize("name", ["book/intro.md", "book/notation.md", SQUARES])
+def test_a_source_in_another_encoding_is_named(built, name):
+    (built / name).write_bytes("# Größe".encode("cp1252"))
+    failure(built, f"{name} is not UTF-8")
 
 
 def test_notebooks_of_a_folder_that_is_no_book_are_refused(tmp_path, capsys):

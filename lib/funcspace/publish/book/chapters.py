@@ -37,7 +37,7 @@ class Chapter:
 
     @property
     def source(self) -> str:
-        return (self.root / self.file).read_text(encoding="utf-8-sig")
+        return read_source(self.root / self.file)
 
     def read(self, values: Mapping[str, str] | None = None) -> NotebookNode:
         """The unexecuted notebook, with the reader's `values` in its parameters cell."""
@@ -59,6 +59,13 @@ class Chapter:
         before, found, _ = self.source.partition(text)
         line = before.count("\n") + 1 + lines_on
         return f"{self.file}:{line}" if found else self.file
+
+
+def read_source(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8. Save it in that encoding.") from None
 
 
 def prose_of(notebook: NotebookNode) -> str:

@@ -28,7 +28,7 @@ class Page:
 
 def table_of_contents(root: Path, chapters: Sequence[Chapter], inventory: Inventory) -> Any:
     if table := read_yaml(root / "book" / "_toc.yml"):
-        return table
+        return {"format": "jb-book"} | table
     prose = [path.relative_to(root).as_posix()[:-3] for path in sorted(root.glob("book/**/*.md"))]
     names = [name for name in prose if name == "book/intro"] + ["book/scoreboard", "book/errata"]
     names += prose + ["book/bibliography"] * (root / BIBLIOGRAPHY).exists()

@@ -56,6 +56,8 @@ class Edition:
                 f"_config.yml has no setting {min(unknown)!r}. Choose from: {', '.join(_WORDS)}, "
                 "package, sphinx."
             )
+        if not isinstance(sphinx := typed.get("sphinx", {}), dict) or sphinx.keys() - {"config"}:
+            raise ValueError("In _config.yml, put Sphinx's settings under `sphinx: config:`.")
         words = {name: str(typed.get(name, "")) for name in _WORDS}
         return cls(
             **words | {"title": words["title"] or root.resolve().name},

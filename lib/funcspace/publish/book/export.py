@@ -12,7 +12,7 @@ import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from funcspace.files import theirs, write_ours
-from funcspace.publish.book.chapters import Chapter
+from funcspace.publish.book.chapters import Chapter, read_source
 from funcspace.publish.book.edition import Edition
 from funcspace.publish.book.notebooks import for_readers, relinked
 from funcspace.publish.book.plain import paragraphs
@@ -43,7 +43,7 @@ def notebook_files(
         made[f"{chapter.name}.ipynb"] = for_readers(executed, edition, links, exercises)
     if notation.is_file():
         links = partial(relink, folder="book", here="notebooks")
-        blocks = paragraphs(relinked(notation.read_text(encoding="utf-8-sig"), links))
+        blocks = paragraphs(relinked(read_source(notation), links))
         cell = new_markdown_cell("\n\n".join(blocks), id="notation")
         kernel = {"kernelspec": next(iter(made.values())).metadata.kernelspec}
         made[_NOTATION] = new_notebook(cells=[cell], metadata=kernel)

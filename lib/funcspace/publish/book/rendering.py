@@ -52,7 +52,7 @@ def _configure(book: Book, folder: Path) -> None:
     edition, settings = book.edition, read_yaml(_STATIC / "sphinx.yml")
     settings["bibtex_bibfiles"] = [BIBLIOGRAPHY] * (book.root / BIBLIOGRAPHY).exists()
     settings["funcspace"] = _facts(book)
-    settings |= read_yaml(book.root / "_config.yml").get("sphinx", {}).get("config", {})
+    settings |= read_yaml(book.root / "_config.yml").get("sphinx", {}).get("config") or {}
     config = {"title": edition.title, "author": edition.author, "copyright": edition.copyright}
     sphinx = {"recursive_update": True, "config": settings}
     write(folder / "_config.yml", yaml.safe_dump(config | {"sphinx": sphinx}))

@@ -13,7 +13,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from funcspace.publish.book import contents, errata, exercises, ledger, scoreboard, search, status
-from funcspace.publish.book.chapters import Chapter, fill, glued, prose_of
+from funcspace.publish.book.chapters import Chapter, fill, glued, prose_of, read_source
 from funcspace.publish.book.edition import Edition
 from funcspace.publish.book.export import notebook_files
 from funcspace.publish.book.pages import Surroundings, as_page
@@ -51,7 +51,7 @@ def stage(book: Book, notebooks: Notebooks, folder: Path) -> list[str]:
         shutil.move(folder / "book" / "_static", folder)
     names = [page.name for page in book.pages]
     prose = {name: text for name, text in contents.SUPPLIED.items() if name in names}
-    prose |= {name: _read(root / f) for name, f in book.sources.items() if f.endswith(".md")}
+    prose |= {name: read_source(root / f) for name, f in book.sources.items() if f.endswith(".md")}
 
     claims = ledger.gather(notebooks, book.inventory)
     write(extras / "claims.json", ledger.as_json(claims))
@@ -86,10 +86,6 @@ def write(path: Path, content: str | bytes) -> None:
     path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
-
-
 def _generated(book: Book, notebooks: Notebooks, claims: list[Record]) -> dict[str, str]:
     """What the pages in book/ can name besides the chapters' numbers."""
     generated = {
@@ -108,7 +104,7 @@ def _generated(book: Book, notebooks: Notebooks, claims: list[Record]) -> dict[s
         "answer": _ANSWER[not book.edition.website],
     }
     if (book.root / "LICENSE").exists():
-        generated["licence"] = _read(book.root / "LICENSE")
+        generated["licence"] = read_source(book.root / "LICENSE")
     values = {f"generated::{k}": about_the_book(v, say_so=False) for k, v in generated.items()}
     return values | {f"claims::{name}": count for name, count in scoreboard.tally(claims).items()}
 
