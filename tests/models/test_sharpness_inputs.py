@@ -378,3 +378,26 @@ def test_an_activation_checkpoint_changes_nothing_or_is_refused():
             fs.sharpness(Checkpointed(*mlp(middle=middle)), X, y)
     expected = top_eigenvalue(model, X, y)
     assert fs.sharpness(Checkpointed(*model), X, y).value == pytest.approx(expected)
+
+
+class LowRank(nn.Linear):
+    """As in loralib, `eval()` adds the adapter to the weight, and `train()` takes it off."""
+
+    def __init__(self):
+        super().__init__(4, 4)
+        self.A, self.B = nn.Parameter(torch.randn(2, 4)), nn.Parameter(torch.randn(4, 2))
+        self.merged = False
+
+    def train(self, mode=True):
+        if mode == self.merged:
+            self.weight.data += (-1 if mode else 1) * self.B @ self.A
+        self.merged = not mode
+        return super().train(mode)
+
+    def forward(self, x):
+        return super().forward(x) + (0 if self.merged else x @ self.A.T @ self.B.T)
+
+
+def test_an_adapter_is_not_merged_away():
+    model, (X, y) = mlp(middle=LowRank()), data()
+    assert fs.sharpness(model, X, y).value == exactly(top_eigenvalue(model, X, y))

@@ -51,7 +51,6 @@ def borrowed(model: nn.Module, training: bool | None = None) -> Iterator[None]:
     default each in its own. Afterwards the model is as it was, and so is torch's random state.
     """
     gpus = {parameter.device for parameter in model.parameters() if parameter.is_cuda}
-    modes = {part: part.training for part in model.modules() if hasattr(part, "running_mean")}
     with ExitStack() as undo:
         undo.enter_context(torch.inference_mode(False))
         for module in model.modules():
@@ -73,9 +72,9 @@ def borrowed(model: nn.Module, training: bool | None = None) -> Iterator[None]:
         mha.set_fastpath_enabled(False)
         if "torch._dynamo" in sys.modules:  # Otherwise nothing is compiled, and importing is slow.
             undo.enter_context(torch.compiler.set_stance("force_eager"))
-        model.eval()
-        for norm, own in modes.items():
-            norm.training = own if training is None else bool(training)
+        for part in model.modules():  # Not `eval()`: a model's own `train` may merge or freeze.
+            is_norm = hasattr(part, "running_mean")
+            part.training = is_norm and (part.training if training is None else bool(training))
         with torch.enable_grad():
             yield
 
