@@ -150,3 +150,17 @@ def test_it_refuses_to_measure_something_else_than_is_trained():
         fs.Monitor(model, optim.SGD(model.parameters()), X, ZERO)
     with pytest.raises(ValueError, match="lacks 2 of"):
         fs.Monitor(model, optim.SGD([*model.parameters(), *head.parameters()]), X, ZERO, loss=half)
+
+
+@pytest.mark.parametrize("batch_size", [None, 2])
+@pytest.mark.parametrize("every", [1, 2])
+def test_finite_weights_whose_output_overflows_do_not_stop_the_loop(every, batch_size):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(2, 8), nn.Linear(8, 8), nn.Linear(8, 1))
+    sgd = optim.SGD(model.parameters())
+    monitor = fs.Monitor(model, sgd, X, ZERO, loss=half, every=every, batch_size=batch_size)
+    monitor.step()
+    for weight in model.parameters():
+        weight.data *= 1e15
+    monitor.step()
+    assert monitor.ratios[-1] == math.inf

@@ -108,7 +108,7 @@ class Monitor:
         try:
             top = self._sharpness(preconditioner=scaling, start=self._vector if fits else None)
         except NotFinite:
-            if not self.ratios and all(w.isfinite().all() for w in self._model.parameters()):
+            if not self.ratios and all((w.abs() < 1e6).all() for w in self._model.parameters()):
                 raise  # Nothing has diverged: the loss has no second derivative.
             return math.inf
         self._vector = top.vector

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_map_only
 
+from funcspace.errors import NotFinite
 from funcspace.models.batches import Batch, Batches, call, tensors
 from funcspace.models.borrowing import displaced, random_steps
 from funcspace.models.losses import Divided, Loss, score
@@ -80,6 +81,8 @@ class Objective:
             read = [slope is not None for slope in self._slopes(self._value(b), b)]
             ragged = _sizes(a, read) != _sizes(b, read)
             kinds = self._additions(_moved(results[1], 0.75) if ragged else a, b)
+        except NotFinite:
+            raise
         except (IndexError, RuntimeError, TypeError, ValueError):
             return set()
         if not batches.cut and (trusted or not second.has_rows() or self._is_random(second)):
@@ -161,5 +164,10 @@ def _sizes(batch: Batch, read: list[bool] | None = None, *, ndim: bool = False) 
 def _close(a: torch.Tensor | None, b: torch.Tensor | None) -> bool:
     if a is None or b is None:
         return a is b
+    if a.isnan().any() or b.isnan().any():
+        raise NotFinite(
+            "The model or the loss gives a NaN near these weights, so batches cannot be checked. "
+            "If training diverged, lower the step size; if not, pass all the data at once."
+        )
     largest = a.detach().nan_to_num(0, 0, 0).abs().max().item() if a.numel() else 0
     return a.shape == b.shape and torch.allclose(a, b, rtol=0, atol=1e-4 * largest)
