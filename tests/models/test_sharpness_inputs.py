@@ -401,3 +401,49 @@ class LowRank(nn.Linear):
 def test_an_adapter_is_not_merged_away():
     model, (X, y) = mlp(middle=LowRank()), data()
     assert fs.sharpness(model, X, y).value == exactly(top_eigenvalue(model, X, y))
+
+
+def logistic(out, y):
+    return -(y * F.logsigmoid(out[:, 0]) + ~y * F.logsigmoid(-out[:, 0])).mean()
+
+
+def test_types_of_labels_that_are_true_or_false():
+    model, X, y = mlp(2), data()[0], torch.rand(11) < 0.5
+    for loss, labels in (logistic, y), (F.cross_entropy, y.long()):
+        expected = exactly(top_eigenvalue(model, X, labels, loss))
+        assert fs.sharpness(model, X, y, loss=loss).value == expected
+        assert fs.sharpness(model, loader(X, y), loss=loss).value == expected
+    model = mlp()
+    assert fs.sharpness(model, X, y).value == exactly(top_eigenvalue(model, X, y.double()))
+
+
+class Prepared(nn.Module):
+    def __init__(self, prepare):
+        super().__init__()
+        self.prepare, self.inner = prepare, mlp()
+
+    def forward(self, x):
+        return self.inner(self.prepare(x).double())
+
+
+@pytest.mark.parametrize(
+    "dtype, prepare",
+    [
+        (torch.long, lambda x: torch.linspace(0, 1, 9)[x]),
+        (torch.uint8, lambda x: x / 255 if x.dtype == torch.uint8 else x),
+    ],
+)
+def test_types_of_whole_numbers_reach_the_models_own_code(dtype, prepare):
+    model, X, y = Prepared(prepare), torch.randint(9, (11, 3), dtype=dtype), data()[1]
+    assert fs.sharpness(model, X, y).value == exactly(top_eigenvalue(model, X, y))
+    plain = model.inner
+    assert fs.sharpness(plain, X, y).value == exactly(top_eigenvalue(plain, X.double(), y))
+    with pytest.raises(ValueError, match="The model failed"):
+        fs.sharpness(Prepared(lambda x: y[x]), X.double(), y)
+
+
+def test_types_of_class_weights_follow_a_half_precision_model():
+    model, X, y = mlp(2).bfloat16(), data()[0].float(), torch.randint(2, (11,))
+    loss = nn.CrossEntropyLoss(torch.tensor([1.0, 3.0])).bfloat16()
+    top = fs.sharpness(model, X, y, loss=loss, batch_size=4)
+    assert top.value == pytest.approx(top_eigenvalue(model.float(), X, y, loss.float()), 1e-4)

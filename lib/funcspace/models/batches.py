@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 
 from funcspace.arrays import as_array, as_labels, as_numbers
 from funcspace.models.borrowing import working_type
-from funcspace.models.layers import unwrapped, uses_batch_statistics
+from funcspace.models.layers import own_modules, unwrapped, uses_batch_statistics
 
 LABEL_KEYS = ("labels", "label", "targets", "target", "y")
 _ARRAYS = (torch.Tensor, np.ndarray)
@@ -69,6 +69,7 @@ class Batches:
         self.use_statistics = any(map(uses_batch_statistics, model.modules()))
         self.rows, self.cut = rows, False
         self.loader = X if y is None and is_loader(X) else None
+        self._checked = self.loader is None
         if isinstance(X, Dataset) and not isinstance(X, Iterable):
             raise TypeError("X is a Dataset; pass DataLoader(X, batch_size=...).")
         if labelled and isinstance(X, Iterator):
@@ -79,6 +80,8 @@ class Batches:
             raise TypeError("y is missing; only a DataLoader, or a list of batches, has labels.")
         if isinstance(X, torch.utils.data.DataLoader):
             raise TypeError("A DataLoader brings its own labels; leave out y.")
+        if torch.is_tensor(X) and not (X.is_floating_point() or X.is_complex() or self._looks_up):
+            self._checked = not own_modules(model)  # which may index with X, or go by its type
         self._all = Batch(_arrays(X, "X"), _arrays(y, "y") if labelled else None)
         if isinstance(self._all.inputs, _ARRAYS) and len(self._all.inputs) != self._all.rows:
             raise ValueError(
@@ -90,7 +93,7 @@ class Batches:
         given = [self._all] if self.loader is None else map(self._read, self.loader)
         for index, batch in enumerate(piece for whole in given for piece in self._split(whole)):
             where = f"Batch {index} of " if self.cut or self.loader is not None else ""
-            inputs = self._convert(batch.inputs, f"{where}X", self.loader is None, self._looks_up)
+            inputs = self._convert(batch.inputs, f"{where}X", self._checked, self._looks_up)
             yield Batch(inputs, self._convert(batch.labels, f"{where}y", True, True))
 
     def _read(self, batch: Any) -> Batch:
@@ -199,7 +202,7 @@ def call(model: torch.nn.Module, inputs: Any) -> Any:
         if type(inputs) in (tuple, list) and _binds(model, *inputs):
             return model(*inputs)
         return model(inputs)
-    except (AssertionError, RuntimeError, TypeError) as error:
+    except (AssertionError, LookupError, RuntimeError, TypeError) as error:
         raise ValueError(
             f"The model failed on a batch of X of shape {_shapes(inputs)}: {error}"
         ) from error
@@ -220,7 +223,7 @@ def as_tensor(
     given = as_numbers(value, name)
     array = as_array(given, name, dtype=np.float64 if like.itemsize == 8 else np.float32)
     if keep_integers and given.dtype.kind != "f":
-        array = given.astype(np.int64)
+        array = given if given.dtype == bool else given.astype(np.int64)
     return torch.from_numpy(array).to(like.device)
 
 

@@ -21,6 +21,11 @@ def unwrapped(model: Any) -> Any:
     return unwrapped(model._orig_mod) if hasattr(model, "_orig_mod") else model
 
 
+def own_modules(model: nn.Module) -> list[nn.Module]:
+    """The parts of `model` whose classes are not torch's."""
+    return [part for part in model.modules() if not type(part).__module__.startswith("torch.")]
+
+
 def acts_as(layer: Any, *kinds: type) -> bool:
     """Whether `layer` is one of `kinds`, and no subclass or assignment has replaced its methods."""
     return any(

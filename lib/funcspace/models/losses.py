@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_map_only
 
 Loss = Callable[[Any, Any], torch.Tensor]
 
+_ON_CLASSES = (functional.cross_entropy, functional.nll_loss)
 _ARITHMETIC = {"add", "sub", "rsub", "mul", "div", "truediv"}
 _ENTRYWISE = {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "soft_margin_loss"}
 _ENTRYWISE |= {"poisson_nll_loss", "binary_cross_entropy", "binary_cross_entropy_with_logits"}
@@ -21,7 +22,7 @@ def half_mean_squared_error(output: torch.Tensor, y: torch.Tensor) -> torch.Tens
             f"y has shape {tuple(y.shape[1:])} for each input, but the model's output has "
             f"{tuple(output.shape[1:])}; reshape y, or pass a loss that takes these labels."
         )
-    return (output - y.reshape(output.shape)).square().mean() / 2
+    return (output - y.reshape(output.shape).to(output)).square().mean() / 2
 
 
 def score(loss: Loss, output: Any, labels: Any) -> torch.Tensor:
@@ -48,6 +49,9 @@ class _Fitted(TorchFunctionMode):
         if name in _ENTRYWISE and args[0].squeeze().shape == args[1].squeeze().shape:
             labels = args[1].to(torch.result_type(*args[:2])).reshape(args[0].shape)
             args = args[0], labels, *args[2:]
+        elif func in _ON_CLASSES:  # The output may be in a longer type than the model was.
+            args = args[0], args[1].long() if args[1].dtype == torch.bool else args[1]
+            kwargs = tree_map_only(torch.Tensor, lambda weight: weight.to(args[0]), kwargs)
         elif name in _ARITHMETIC:
             shapes = sorted((tuple(a.shape) for a in args[:2] if torch.is_tensor(a)), key=len)
             if len(shapes) == 2 and shapes[1] == (*shapes[0], 1) and shapes[0][-1:] > (1,):
@@ -71,7 +75,7 @@ class Divided(TorchFunctionMode):
         self.weights: list[float] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in (functional.cross_entropy, functional.nll_loss):
+        if func in _ON_CLASSES:
             labels, weight = args[1], kwargs["weight"]
             deprecated = kwargs["size_average"], kwargs["reduce"]  # These overrule `reduction`.
             mean = kwargs["reduction"] == "mean" and False not in deprecated
