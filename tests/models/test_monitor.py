@@ -2,6 +2,7 @@ import copy
 import gc
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch import nn, optim
@@ -164,3 +165,25 @@ def test_finite_weights_whose_output_overflows_do_not_stop_the_loop(every, batch
         weight.data *= 1e15
     monitor.step()
     assert monitor.ratios[-1] == math.inf
+
+
+class Buckets:
+    def __init__(self):
+        self.batches, self.rng = [[i, i + 1] for i in range(0, 12, 2)], np.random.default_rng(0)
+
+    def __iter__(self):
+        self.rng.shuffle(self.batches)
+        yield from self.batches
+
+
+def test_a_sampler_that_shuffles_in_place_keeps_its_order():
+    def order(every):
+        model, rows = nn.Linear(1, 1), torch.arange(12.0)[:, None]
+        loader, seen = DataLoader(TensorDataset(rows, rows), batch_sampler=Buckets()), []
+        monitor = fs.Monitor(model, optim.SGD(model.parameters()), loader, loss=half, every=every)
+        for inputs, _ in (batch for _ in range(2) for batch in loader):
+            seen.append(inputs.tolist())
+            monitor.step()
+        return seen
+
+    assert order(4) == order(1000)

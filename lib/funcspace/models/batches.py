@@ -1,9 +1,10 @@
 """A user's data, in any of the forms that a training loop holds it, as batches for a model."""
 
+import copy
 import inspect
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from funcspace.models.layers import own_modules, unwrapped, uses_batch_statistic
 
 LABEL_KEYS = ("labels", "label", "targets", "target", "y")
 _ARRAYS = (torch.Tensor, np.ndarray)
+_SHUFFLED = (np.ndarray, np.random.Generator, np.random.RandomState, random.Random)
 _TABLES = (torch.nn.Embedding, torch.nn.EmbeddingBag)
 
 
@@ -167,21 +169,24 @@ class Batches:
     @contextmanager
     def replay(self) -> Iterator[None]:
         """Inside, shuffling, augmentation and a model's noise draw the same numbers every time."""
-        sampler = getattr(getattr(self.loader, "batch_sampler", None), "sampler", None)
-        owners = self.loader, getattr(self.loader, "sampler", None), sampler
-        found = (getattr(owner, "generator", None) for owner in owners)
-        own = [(g, g.get_state()) for g in found if isinstance(g, torch.Generator)]
-        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-        torch.default_generator.manual_seed(0)
-        if self._like.is_cuda:
-            torch.cuda.default_generators[self._like.device.index].manual_seed(0)
-        try:
+        batcher = getattr(self.loader, "batch_sampler", None)
+        samplers = batcher, *(getattr(owner, "sampler", None) for owner in (self.loader, batcher))
+        with ExitStack() as undo:
+            for owner in (self.loader, *samplers):
+                if isinstance(own := getattr(owner, "generator", None), torch.Generator):
+                    undo.callback(own.set_state, own.get_state())
+            # A sampler may shuffle its lists in place, while a training loop is reading them.
+            for sampler in (owner for owner in samplers if hasattr(owner, "__dict__")):
+                undo.callback(setattr, sampler, "__dict__", state := vars(sampler))
+                data = getattr(self.loader, "dataset", None)
+                rest = {name: value for name, value in state.items() if value is not data}
+                sampler.__dict__ = state | tree_map_only(_SHUFFLED, copy.deepcopy, rest)
+            undo.callback(random.setstate, random.getstate())
+            undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+            torch.default_generator.manual_seed(0)
+            if self._like.is_cuda:
+                torch.cuda.default_generators[self._like.device.index].manual_seed(0)
             yield
-        finally:
-            for generator, state in own:
-                generator.set_state(state)
-            random.setstate(python)
-            np.random.set_state(numpy)  # noqa: NPY002
 
 
 def all_samples(model: torch.nn.Module, X: Any, y: Any) -> tuple[torch.Tensor, torch.Tensor]:
