@@ -447,3 +447,28 @@ def test_types_of_class_weights_follow_a_half_precision_model():
     loss = nn.CrossEntropyLoss(torch.tensor([1.0, 3.0])).bfloat16()
     top = fs.sharpness(model, X, y, loss=loss, batch_size=4)
     assert top.value == pytest.approx(top_eigenvalue(model.float(), X, y, loss.float()), 1e-4)
+
+
+class ByMode(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x, self.training)
+
+
+def test_training_mode_may_add_noise_and_nothing_else():
+    X, y = data()
+    for noisy in (
+        lambda x, on: F.dropout(x, training=on),
+        lambda x, on: x + torch.randn_like(x) if on else x,
+        lambda x, on: x * random.random() if on else x,
+        lambda x, on: x * np.random.rand() if on else x,  # noqa: NPY002
+    ):
+        model = mlp(middle=ByMode(noisy))
+        assert fs.sharpness(model, X, y).value == exactly(top_eigenvalue(model.eval(), X, y))
+    model = nn.Sequential(mlp(), ByMode(lambda x, on: F.dropout(x) if on else x.sigmoid()))
+    with pytest.raises(ValueError, match="in training mode but"):
+        fs.sharpness(model, loader(X, y))
+    assert fs.sharpness(model.eval(), X, y).value == exactly(top_eigenvalue(model, X, y))

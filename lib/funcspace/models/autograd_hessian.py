@@ -23,7 +23,14 @@ Parts = Sequence[torch.Tensor | None]
 class AutogradHessian:
     """Products with the Hessian over the trainable parameters. Use it inside `borrowed`."""
 
-    def __init__(self, objective: Objective, batches: Batches, *, as_they_come: bool) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        batches: Batches,
+        switched: list[torch.nn.Module],
+        *,
+        as_they_come: bool,
+    ) -> None:
         self._objective, self._batches, self._weights = objective, batches, objective.weights
         self._sizes = [weight.numel() for weight in self._weights]
         self._kept: Parts | None = None
@@ -35,6 +42,8 @@ class AutogradHessian:
             leading = list(islice(batches, 2))
             if not leading:
                 raise ValueError("X yields no batches; pass at least one.")
+            if switched:
+                objective.require_same_in_training(switched, leading[0], batches)
             value = objective(leading[0])
         if own_backwards(value):
             require_honest_backwards(lambda: self._replayed(leading[0]), self._weights)

@@ -12,6 +12,7 @@ from funcspace.models.autograd_hessian import AutogradHessian
 from funcspace.models.batches import Batches, all_samples, as_tensor
 from funcspace.models.borrowing import borrowed, trainable, working_type
 from funcspace.models.lanczos import Eigenpair, Product, top_eigenpair
+from funcspace.models.layers import own_modules
 from funcspace.models.losses import Loss, half_mean_squared_error
 from funcspace.models.objective import Objective
 from funcspace.models.preconditioner import as_scaling
@@ -85,6 +86,7 @@ def sharpness(
     arrays = y is not None and not isinstance(X, Mapping | tuple)
     equation_1 = is_plain(model) and list(trained) == ["W", "b", "v", "beta"]
     closed_form = loss is None and arrays and equation_1 and trained["W"].dtype == like.dtype
+    in_training = [part for part in own_modules(model) if part.training]
     with true_float32() if closed_form else borrowed(model, training):
         product: Product
         if closed_form:
@@ -92,7 +94,8 @@ def sharpness(
         else:
             objective = Objective(model, loss or half_mean_squared_error)
             batches = Batches(model, X, y, rows)
-            product = AutogradHessian(objective, batches, as_they_come=bool(training))
+            switched = [part for part in in_training if not part.training]
+            product = AutogradHessian(objective, batches, switched, as_they_come=bool(training))
         product = product if scaling is None else scaling.around(product)
         top = top_eigenpair(product, size, like=like, count=count, tol=tol, start=guesses)
     if not top.converged:

@@ -5,17 +5,20 @@ the loss must each give on the two together what they give on the two apart.
 """
 
 import math
+import random
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from funcspace.errors import NotFinite
 from funcspace.models.batches import Batch, Batches, call, tensors
-from funcspace.models.borrowing import displaced, random_steps
+from funcspace.models.borrowing import borrowed, displaced, random_steps
 from funcspace.models.losses import Divided, Loss, score
 from funcspace.models.second_derivatives import TwiceDifferentiable
 
@@ -43,6 +46,25 @@ class Objective:
         with TwiceDifferentiable(), Divided(divisors) as divided:
             output = call(self._model, batch.inputs)
             return score(self._loss, output, batch.labels), divided.weights
+
+    def require_same_in_training(self, parts: list[Any], batch: Batch, batches: Batches) -> None:
+        """Evaluation mode may take noise out of these `parts` of the model, and nothing else."""
+        values, draws = [], []
+        for mode in (False, True):
+            # A loss that fails in training mode is meant for the other.
+            with borrowed(self._model), batches.replay(), _NoDropout(), suppress(Exception):
+                for part in parts:
+                    part.training = mode
+                values.append(self(batch).item())
+                torchs = [torch.rand(1, device=d).item() for d in ("cpu", self.weights[0].device)]
+                draws.append([*torchs, random.random(), np.random.rand()])  # noqa: NPY002
+        same_noise = len(draws) == 2 and draws[0] == draws[1]
+        if same_noise and abs(values[1] - values[0]) > 1e-4 * abs(values[0]):
+            raise ValueError(
+                f"Dropout aside, the loss is {values[1]:.6g} in training mode but {values[0]:.6g} "
+                "in evaluation mode, which is the one measured. Move what depends on "
+                "self.training out of forward, or call model.eval() to accept that mode."
+            )
 
     def survey(self, batches: Batches, each: Iterable[Batch], *, as_they_come: bool) -> None:
         """Learn whether the loss is a mean or a sum, and the mean class weight of a sample.
@@ -131,6 +153,13 @@ class Objective:
         """The loss's gradient in the outputs, and then in any weights that it reads itself."""
         variables = _floats([result.inputs for result in results]) + self.weights
         return torch.autograd.grad(value, variables, retain_graph=True, allow_unused=True)
+
+
+class _NoDropout(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return (
+            args[0] if "dropout" in getattr(func, "__name__", "") else func(*args, **kwargs or {})
+        )
 
 
 def _moved(result: Batch, shrink: float) -> Batch:
