@@ -458,6 +458,15 @@ class ByMode(nn.Module):
         return self.function(x, self.training)
 
 
+def test_dropout_is_off_even_where_it_ignores_the_mode():
+    (X, y), middle = data(), ByMode(lambda x, on: F.dropout(x))
+    model = nn.Sequential(nn.Linear(3, 4), middle, nn.Linear(4, 1)).double()
+    found = fs.sharpness(model, X, y).value, fs.hyperplanes(model, X, layer="2").g
+    middle.function = lambda x, on: x
+    assert found[0] == exactly(top_eigenvalue(model, X, y))
+    assert found[1] == exactly(fs.hyperplanes(model, X, layer="2").g)
+
+
 def test_training_mode_may_add_noise_and_nothing_else():
     X, y = data()
     for noisy in (

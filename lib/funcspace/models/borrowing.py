@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from torch.backends import mha
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.overrides import TorchFunctionMode
 
 from funcspace.errors import NotFinite
 from funcspace.precision import true_float32
@@ -77,6 +78,15 @@ def borrowed(model: nn.Module, training: bool | None = None) -> Iterator[None]:
             part.training = is_norm and (part.training if training is None else bool(training))
         with torch.enable_grad():
             yield
+
+
+class NoDropout(TorchFunctionMode):
+    """Switches off also a functional dropout that was never told the model's mode."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if "dropout" in getattr(func, "__name__", ""):
+            return args[0]
+        return func(*args, **kwargs or {})
 
 
 def random_steps(weights: Sequence[torch.Tensor], share: float) -> list[torch.Tensor]:

@@ -13,6 +13,8 @@ from funcspace.models.curvature import sharpness
 from funcspace.models.losses import Loss
 from funcspace.models.preconditioner import over_threshold, require_known
 
+HUGE = 1e6  # Only divergence makes a weight this large.
+
 
 def _require_an_edge(optimizer: torch.optim.Optimizer) -> None:
     """Torch's SGD accepts settings under which no step size converges."""
@@ -108,7 +110,7 @@ class Monitor:
         try:
             top = self._sharpness(preconditioner=scaling, start=self._vector if fits else None)
         except NotFinite:
-            if not self.ratios and all((w.abs() < 1e6).all() for w in self._model.parameters()):
+            if not self.ratios and all((w.abs() < HUGE).all() for w in self._model.parameters()):
                 raise  # Nothing has diverged: the loss has no second derivative.
             return math.inf
         self._vector = top.vector

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from funcspace.errors import NotFinite
@@ -52,7 +51,7 @@ class Objective:
         values, draws = [], []
         for mode in (False, True):
             # A loss that fails in training mode is meant for the other.
-            with borrowed(self._model), batches.replay(), _NoDropout(), suppress(Exception):
+            with borrowed(self._model), batches.replay(), suppress(Exception):
                 for part in parts:
                     part.training = mode
                 values.append(self(batch).item())
@@ -153,13 +152,6 @@ class Objective:
         """The loss's gradient in the outputs, and then in any weights that it reads itself."""
         variables = _floats([result.inputs for result in results]) + self.weights
         return torch.autograd.grad(value, variables, retain_graph=True, allow_unused=True)
-
-
-class _NoDropout(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return (
-            args[0] if "dropout" in getattr(func, "__name__", "") else func(*args, **kwargs or {})
-        )
 
 
 def _moved(result: Batch, shrink: float) -> Batch:
