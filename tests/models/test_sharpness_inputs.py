@@ -373,11 +373,17 @@ def test_an_activation_checkpoint_changes_nothing_or_is_refused():
 
     model, (X, y) = mlp(), data()
     normed = nn.utils.parametrizations.weight_norm(nn.Linear(4, 4))
-    for name, middle in {"hardsigmoid": nn.Hardsigmoid(), "weight_norm": normed}.items():
+    always = ByMode(lambda x, on: F.dropout(x))
+    refused = {"hardsigmoid": nn.Hardsigmoid(), "weight_norm": normed, "dropout": always}
+    for name, middle in refused.items():
         with pytest.raises(ValueError, match=f"{name} .* inside an activation checkpoint"):
             fs.sharpness(Checkpointed(*mlp(middle=middle)), X, y)
     expected = top_eigenvalue(model, X, y)
     assert fs.sharpness(Checkpointed(*model), X, y).value == pytest.approx(expected)
+    told = ByMode(lambda x, on: F.dropout(x, training=on))
+    assert fs.sharpness(Checkpointed(*model, told), X, y).value == pytest.approx(expected)
+    with pytest.raises(ValueError, match="in training mode but"):
+        fs.sharpness(Checkpointed(*model, told, ByMode(lambda x, on: x * (1 + on))), X, y)
 
 
 class LowRank(nn.Linear):

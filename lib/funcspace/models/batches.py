@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.data import Dataset
 
 from funcspace.arrays import as_array, as_labels, as_numbers
-from funcspace.models.borrowing import NoDropout, working_type
+from funcspace.models.borrowing import working_type
 from funcspace.models.layers import own_modules, unwrapped, uses_batch_statistics
 
 LABEL_KEYS = ("labels", "label", "targets", "target", "y")
@@ -202,12 +202,11 @@ def call(model: torch.nn.Module, inputs: Any) -> Any:
     """The model's output. A tuple or dict is spread over its arguments, if it has that many."""
     inputs = tree_map_only(torch.Tensor, torch.clone, inputs)  # It may work in place.
     try:
-        with NoDropout():
-            if isinstance(inputs, dict) and _binds(model, **inputs):
-                return model(**inputs)
-            if type(inputs) in (tuple, list) and _binds(model, *inputs):
-                return model(*inputs)
-            return model(inputs)
+        if isinstance(inputs, dict) and _binds(model, **inputs):
+            return model(**inputs)
+        if type(inputs) in (tuple, list) and _binds(model, *inputs):
+            return model(*inputs)
+        return model(inputs)
     except (AssertionError, LookupError, RuntimeError, TypeError) as error:
         raise ValueError(
             f"The model failed on a batch of X of shape {_shapes(inputs)}: {error}"

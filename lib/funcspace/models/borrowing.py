@@ -84,9 +84,14 @@ class NoDropout(TorchFunctionMode):
     """Switches off also a functional dropout that was never told the model's mode."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if "dropout" in getattr(func, "__name__", ""):
-            return args[0]
-        return func(*args, **kwargs or {})
+        return args[0] if drops_out(func, args, kwargs or {}) else func(*args, **kwargs or {})
+
+
+def drops_out(func: Any, args: Any, kwargs: Any) -> bool:
+    """Whether this is a call of a dropout that is on, at a rate above zero."""
+    if "dropout" not in getattr(func, "__name__", ""):
+        return False
+    return all([*args[1:], *(kwargs.get(name, True) for name in ("p", "training", "train"))])
 
 
 def random_steps(weights: Sequence[torch.Tensor], share: float) -> list[torch.Tensor]:

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from funcspace.arrays import Array, as_count
 from funcspace.models.batches import Batch, Batches, call
-from funcspace.models.borrowing import borrowed, working_type
+from funcspace.models.borrowing import NoDropout, borrowed, working_type
 from funcspace.models.cuts import Follower, Use, is_batch_norm
 from funcspace.models.layers import CONVOLUTIONS, without_bias
 from funcspace.models.objective import MIXED
@@ -110,7 +110,7 @@ def _measure(model: nn.Module, layers: Any, batches: Iterable[Batch]) -> list["_
                 hook = norm.register_forward_pre_hook(partial(follower.before_norm, name))
                 hooks.enter_context(hook)
         for batch in batches:
-            with torch.no_grad(), follower:
+            with torch.no_grad(), follower, NoDropout():
                 call(model, batch.inputs)
             while uses:
                 tally, use = uses.pop()

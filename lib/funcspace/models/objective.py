@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_map_only
 
 from funcspace.errors import NotFinite
 from funcspace.models.batches import Batch, Batches, call, tensors
-from funcspace.models.borrowing import borrowed, displaced, random_steps
+from funcspace.models.borrowing import NoDropout, borrowed, displaced, random_steps
 from funcspace.models.losses import Divided, Loss, score
 from funcspace.models.second_derivatives import TwiceDifferentiable
 
@@ -51,10 +51,11 @@ class Objective:
         values, draws = [], []
         for mode in (False, True):
             # A loss that fails in training mode is meant for the other.
-            with borrowed(self._model), batches.replay(), suppress(Exception):
+            with borrowed(self._model), batches.replay(), NoDropout(), suppress(Exception):
                 for part in parts:
                     part.training = mode
-                values.append(self(batch).item())
+                output = call(self._model, batch.inputs)
+                values.append(score(self._loss, output, batch.labels).item())
                 torchs = [torch.rand(1, device=d).item() for d in ("cpu", self.weights[0].device)]
                 draws.append([*torchs, random.random(), np.random.rand()])  # noqa: NPY002
         same_noise = len(draws) == 2 and draws[0] == draws[1]

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from funcspace.models.borrowing import displaced, random_steps
+from funcspace.models.borrowing import displaced, drops_out, random_steps
 
 # A difference of gradients moves each weight by this share of its size, and may be this far off.
 STEP, SLACK = 3e-4, 1e-2
@@ -17,7 +17,7 @@ _POWERS = (torch.square, torch.Tensor.square, torch.pow, torch.Tensor.pow, torch
 
 
 class TwiceDifferentiable(TorchFunctionMode):
-    """Replaces common operations by equal ones that torch can differentiate twice."""
+    """Skips dropout, and replaces operations by equal ones that torch can differentiate twice."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, getattr(func, "__name__", "").strip("_")
@@ -29,12 +29,14 @@ class TwiceDifferentiable(TorchFunctionMode):
                 return func(*args, **kwargs)
             finally:
                 torch.backends.cudnn.enabled = True
-        elif func in (torch._weight_norm, functional.hardsigmoid):
+        elif func in (torch._weight_norm, functional.hardsigmoid) or drops_out(func, args, kwargs):
             # A checkpoint would recompute the original layer, and mix its values with this one's.
             with torch.autograd.graph.disable_saved_tensors_hooks(
                 f"{name} has no second derivative inside an activation checkpoint; switch "
                 "checkpointing off, and use batch_size to save memory."
             ):
+                if drops_out(func, args, kwargs):
+                    return args[0]
                 if func is torch._weight_norm:  # The fused gradient holds the norm constant.
                     v, g, dim = args
                     return v * (g / torch.norm_except_dim(v, 2, dim))
