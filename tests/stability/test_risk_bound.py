@@ -195,6 +195,10 @@ def test_a_loader_that_repeats_or_favours_samples_is_refused():
             fs.risk_bound(conv(), DataLoader(data, 32, sampler=sampler), **options)
     with pytest.raises(ValueError, match="independent draws"):
         fs.risk_bound(conv(), DataLoader(data, batch_sampler=[range(100)] * 2), **options)
+    inner = DataLoader(data, 32, sampler=RandomSampler(data, replacement=True))
+    wrapper = type("Wrapper", (), {"sampler": inner.sampler, "__iter__": lambda _: iter(inner)})
+    with pytest.raises(ValueError, match="independent draws"):
+        fs.risk_bound(conv(), wrapper(), **options)
     assert fs.risk_bound(conv(), DataLoader(data, 32, shuffle=True), **options).scored == 88
     stream = torch.utils.data.datapipes.iter.IterableWrapper(list(data))
     assert fs.risk_bound(conv(), DataLoader(stream, 32), **options).scored == 88

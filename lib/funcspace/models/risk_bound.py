@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, IterableDataset, WeightedRandomSampler
+from torch.utils.data import IterableDataset, WeightedRandomSampler
 
 from funcspace.arrays import as_count, as_positive
 from funcspace.models.batches import all_samples
@@ -78,9 +78,10 @@ def risk_bound(
 
 
 def _refuse_resampling(X: Any) -> None:
-    if not isinstance(X, DataLoader) or isinstance(X.dataset, IterableDataset):
+    batches = getattr(X, "batch_sampler", None)
+    batches = getattr(X, "sampler", None) if batches is None else batches
+    if batches is None or isinstance(getattr(X, "dataset", None), IterableDataset):
         return
-    batches = X.sampler if X.batch_sampler is None else X.batch_sampler
     sampler = getattr(batches, "sampler", batches)
     drawn = [str(index) for batch in batches for index in np.atleast_1d(batch).tolist()]
     repeats = getattr(sampler, "replacement", False) or len(set(drawn)) < len(drawn)
