@@ -17,7 +17,7 @@ def as_numbers(value: Any, name: str) -> Array:
         value = value.detach().cpu().to_dense()
         # numpy has no bfloat16.
         value = value.float() if value.is_floating_point() and value.itemsize < 4 else value
-    if _hides_entries(value):
+    if hides_entries(value):
         raise ValueError(
             f"{name} has masked entries, whose hidden values would be used; drop those samples, "
             f"or choose their values with {name}.filled(...)."
@@ -40,9 +40,9 @@ def as_numbers(value: Any, name: str) -> Array:
     return np.require(array, array.dtype.newbyteorder("="), requirements=["C", "W"])
 
 
-def _hides_entries(value: Any) -> bool:
+def hides_entries(value: Any) -> bool:
     if isinstance(value, list | tuple) and value and not isinstance(value[0], Real):
-        return any(map(_hides_entries, value))
+        return any(map(hides_entries, value))
     return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
 
 

@@ -59,6 +59,8 @@ def test_no_part_of_a_number_is_dropped_and_no_hidden_one_is_used(judge):
         judge(np.array([1 + 1j, 1]))
     with pytest.raises(ValueError, match="masked"):
         judge(np.ma.masked_equal([1, 9], 9))
+    with pytest.raises(ValueError, match="masked"):
+        judge([np.ma.masked_equal([1, 9], 9)])
 
 
 @pytest.mark.parametrize(("constant", "holds"), [(2, True), (0.5, False)])

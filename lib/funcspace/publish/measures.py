@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from funcspace.arrays import hides_entries
+
 ROUNDING = 1e-9
 
 
@@ -56,10 +58,10 @@ def spread(by_seed: ArrayLike, spec: str = ".2f") -> str:
 
 def reals(values: ArrayLike) -> Any:
     """numpy alone would drop imaginary parts, and take the numbers that a mask hides."""
+    if hides_entries(values):
+        raise ValueError("Some entries are masked. Leave those cases out, as with .compressed().")
     if np.iscomplexobj(values):
         raise TypeError("This takes real numbers. Give it moduli, or real and imaginary parts.")
-    if np.ma.is_masked(values):
-        raise ValueError("Some entries are masked. Leave those cases out, as with .compressed().")
     return np.asarray(values, float)
 
 
