@@ -48,7 +48,7 @@ def load_all(name: Name, /, **filters: Any) -> Runs:
             words += [word for value in values_of(values) for word in ("-p", setting, str(value))]
         hint = "\nIf they are in a folder made with --store, set FUNCSPACE_STORE to it."
         # The build of a reader's book looks only beside the study.
-        if not study.program.published and shelf.stores[-1].resolve() == shelf.path.parent:
+        if not study.program.published and shelf.stores[-1] in shelf.beside:
             words, hint = [*words, "--store", os.path.dirname(name) or "."], ""
         takes = estimate(sum(map(sweep.cost, missing)), "This takes {}") or "Compute them with"
         raise MissingRun(

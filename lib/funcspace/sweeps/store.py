@@ -50,6 +50,7 @@ class Shelf:
     def __init__(self, study: Study, stores: Sequence[Path]) -> None:
         self.study, self.stores, self.path = study, stores, study.program.sources.path
         self.target = stores[-1] / study.program.folder
+        self.beside = [store for store in stores if store.resolve() == self.path.parent]
         # Each folder, with the origin of those of its runs that record none.
         self.folders: dict[Path, inputs.Origin | None]
         self.folders = dict.fromkeys(store / study.program.folder for store in stores)
@@ -93,7 +94,7 @@ class Shelf:
         self, folder: Path, row: Settings, on_damage: Report = _ignore
     ) -> Iterator[tuple[Path, Run | None, tuple[str, str] | None]]:
         """Each path for `row` up to the first free one, its run, and what has changed since."""
-        beside = folder.parent.resolve() == self.path.parent
+        beside = folder.parent in self.beside
         for number in itertools.count():
             path = path_of(folder, row, number)
             try:

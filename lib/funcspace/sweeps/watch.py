@@ -142,17 +142,18 @@ class Watch:
 
     def _read(self) -> Digests:
         self.absorb()
-        listings: Digests = {
-            os.path.join(folder, pattern): of_listing(names, pattern)
-            for folder, names in self.seen["listed"].items()
-            for pattern in self._patterns((self.cwd / folder).resolve(), names)
-        }
+        outputs: dict[Path, set[str]] = defaultdict(set)  # the kinds of file written in each folder
+        for name in self.seen["written"]:
+            outputs[(self.cwd / name).parent.resolve()].add(Path(name).suffix)
+        listings: Digests = {}
+        for name, names in self.seen["listed"].items():
+            folder = (self.cwd / name).resolve()
+            for pattern in self._patterns(folder, names, outputs[folder]):
+                listings[os.path.join(name, pattern)] = of_listing(names, pattern)
         return listings | self.seen["read"] | self.seen["imported"] | self.seen["variable"]
 
-    def _patterns(self, folder: Path, names: list[str]) -> list[str]:
+    def _patterns(self, folder: Path, names: list[str], outputs: set[str]) -> list[str]:
         """A listed folder counts whole. Where outputs land too, only the kinds of input count."""
-        written = [self.cwd / name for name in self.seen["written"]]
-        outputs = {path.suffix for path in written if path.parent.resolve() == folder}
         if not outputs and folder not in (self.cwd, self.study.parent):
             return [WHOLE]
         read = [n for n in self.seen["read"] if (self.cwd / n).resolve().is_relative_to(folder)]
