@@ -108,20 +108,22 @@ def _open(path: Path, formats: list[str]) -> Iterator[ImageFile.ImageFile]:
         yield image
 
 
-def _decode(image: Image.Image) -> Array:
+def _decode(image: Any) -> Array:
     if image.width * image.height > MOST_PIXELS:
         raise Image.DecompressionBombError
     if _is_misread(image):
         raise ValueError(f"a kind of {image.format} that Pillow misreads; save it as PNG or .npy")
-    unsigned = image.mode == "I" and getattr(image, "tag_v2", {}).get(SAMPLEFORMAT, (1,)) == (1,)
     image.load()
     with suppress(Exception):  # Garbled EXIF tags leave the pixels as good as they were.
         ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):  # Converting these to RGB would clip them at 255.
         return np.asarray(image)[..., None]
     if image.mode in {"I", "F"}:
-        scale = 1 if image.mode == "I" and image.format != "TIFF" else 65535  # a 16-bit PNM
-        values = np.asarray(image).view(np.uint32) if unsigned else np.asarray(image)
+        values, scale = np.asarray(image), 65535
+        if image.mode == "I" and image.format != "TIFF":  # a 16-bit PNM
+            scale = 1
+        elif image.mode == "I" and image.tag_v2.get(SAMPLEFORMAT, (1,)) == (1,):  # unsigned
+            values = values.view(np.uint32)
         return (values.astype(np.float32) * scale / 257)[..., None]
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))

@@ -124,9 +124,10 @@ def _require_two_columns(table: Table, header: Header) -> None:
 
 def _require_x_first(table: Table, header: Header) -> None:
     """Unless the header names them, x is the first column. No line above may say otherwise."""
-    above = dict(enumerate(table.text[: table.lines[0]])) | table.comments
-    for line, text in above.items() if not header.find(("x", "y")) else ():
-        if line < table.lines[0] and _Y_THEN_X.search(text):
+    if header.find(("x", "y")):
+        return
+    for line in range(1, table.lines[0]):
+        if _Y_THEN_X.search(table.comments.get(line, table.text[line])):
             raise ValueError(
                 f"line {line} may say that y comes before x. Head the columns with just x and y, "
                 "or pass columns=(1, 0)."
